@@ -1,0 +1,59 @@
+"""Command-line flags generated from an `Options` class, so that each option is declared once."""
+
+import inspect
+from collections.abc import Callable
+from typing import Annotated, Any, Literal, TypeVar, get_args, get_origin
+
+from cyclopts import Parameter
+from pydantic.fields import FieldInfo
+
+from oddsmith.options import Options, flag, split_commas
+
+Command = TypeVar("Command", bound=Callable[..., None])
+
+
+def with_flags(options: type[Options]) -> Callable[[Command], Any]:
+    """Give a command one flag for each option. Those that the user sets arrive in its `**given`.
+
+    Options are grouped in the help under the first docstring line of the class that declares them.
+    """
+
+    def decorate(command: Command) -> Any:
+        signature = inspect.signature(command)
+        own = [p for p in signature.parameters.values() if p.kind is not p.VAR_KEYWORD]
+        flags = [
+            _parameter(name, field, _heading(options, name)) for name, field in options.model_fields.items()
+        ]
+
+        def wrapper(*arguments: Any, **given: Any) -> None:
+            for name, field in options.model_fields.items():
+                if get_origin(field.annotation) is tuple and name in given:
+                    given[name] = [part for value in given[name] for part in split_commas(value)]
+            command(*arguments, **given)
+
+        wrapper.__name__, wrapper.__doc__ = command.__name__, command.__doc__
+        wrapper.__signature__ = signature.replace(parameters=own + flags)  # type: ignore[attr-defined]
+        wrapper.__annotations__ = {parameter.name: parameter.annotation for parameter in own + flags}
+        return wrapper
+
+    return decorate
+
+
+def _heading(options: type[Options], name: str) -> str:
+    owner = next(base for base in options.__mro__ if name in inspect.get_annotations(base))
+    return (owner.__doc__ or "Options").splitlines()[0].rstrip(".")
+
+
+def _parameter(name: str, field: FieldInfo, heading: str) -> inspect.Parameter:
+    origin = get_origin(field.annotation)
+    kind: Any = bool if field.annotation is bool else list[str] if origin in (tuple, dict) else str
+    text = field.description or ""
+    if origin is Literal:
+        text += f" One of: {', '.join(map(str, get_args(field.annotation)))}."
+    if kind is str and not field.is_required() and field.default is not None:
+        text += f" [default: {field.default}]"
+    negative = [flag(f"no_{name}")] if field.default is True else []
+    setting = Parameter(help=text, group=heading, negative=negative, show_default=False)
+    return inspect.Parameter(
+        name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=Annotated[kind | None, setting]
+    )

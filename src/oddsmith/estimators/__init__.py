@@ -1,0 +1,1 @@
+"""scikit-learn faces on the methods."""

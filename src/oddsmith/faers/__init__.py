@@ -1,0 +1,1 @@
+"""FDA's adverse-event files: download, ingest and cohort."""

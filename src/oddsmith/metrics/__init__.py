@@ -1,0 +1,1 @@
+"""How good a set of risks is: discrimination, calibration, classification and net benefit."""

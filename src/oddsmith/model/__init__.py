@@ -1,0 +1,1 @@
+"""The model file: its schema, its scorer and its exports."""

@@ -1,0 +1,1 @@
+"""Solvers and tests on bare arrays. Nothing here knows of column names or prints."""

@@ -1,0 +1,67 @@
+"""Options that are declared once and serve Python, the command line and `study.toml`."""
+
+import csv
+from collections.abc import Mapping
+from typing import Annotated, Any, Self
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, ValidationError
+
+from oddsmith.errors import InputError, suggest
+
+
+def split_commas(value: Any) -> Any:
+    """Turn "a,b" into ["a", "b"]. A name that holds a comma goes in double quotes."""
+    if not isinstance(value, str):
+        return value
+    return [part.strip() for part in next(csv.reader([value], skipinitialspace=True), []) if part.strip()]
+
+
+def split_pairs(value: Any) -> Any:
+    """Turn "COL=VALUE", or a list of them, into a mapping."""
+    if not isinstance(value, str | list | tuple):
+        return value
+    pairs = {}
+    for pair in [value] if isinstance(value, str) else value:
+        column, equals, setting = str(pair).partition("=")
+        if not equals:
+            raise ValueError(f"write it as COLUMN=VALUE, not {pair!r}")
+        pairs[column.strip()] = setting.strip()
+    return pairs
+
+
+COMMAS = BeforeValidator(split_commas)
+PAIRS = BeforeValidator(split_pairs)
+Names = Annotated[tuple[str, ...], COMMAS]
+
+
+def flag(name: str) -> str:
+    return "--" + name.replace("_", "-")
+
+
+class Options(BaseModel):
+    """A set of options. Each field's docstring is its help text."""
+
+    model_config = ConfigDict(
+        extra="forbid",
+        frozen=True,
+        defer_build=True,
+        use_attribute_docstrings=True,
+        coerce_numbers_to_str=True,
+    )
+
+    @classmethod
+    def parse(cls, given: Mapping[str, Any]) -> Self:
+        """Validate options as a user gave them; `None` leaves an option at its default."""
+        try:
+            return cls.model_validate({name: value for name, value in given.items() if value is not None})
+        except ValidationError as error:
+            problem = error.errors()[0]
+            reason = problem["msg"].removeprefix("Value error, ")
+            if not problem["loc"]:
+                raise InputError(reason) from None
+            name = str(problem["loc"][0])
+            if problem["type"] == "extra_forbidden":
+                raise InputError(f"There is no option {name!r}.{suggest(name, cls.model_fields)}") from None
+            if problem["type"] == "missing":
+                raise InputError(f"{flag(name)} is required.") from None
+            raise InputError(f"{flag(name)} cannot be {problem['input']!r}: {reason.rstrip('.')}.") from None

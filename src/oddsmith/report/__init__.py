@@ -1,0 +1,1 @@
+"""Views of results: terminal, charts, HTML and Word. No statistics are computed here."""

@@ -1,0 +1,1 @@
+"""Folds, bootstrap draws and balanced samples, each as a vector of case weights."""

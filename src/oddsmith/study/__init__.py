@@ -1,0 +1,1 @@
+"""Options to checks to fits to validation to results."""
