@@ -1,0 +1,58 @@
+"""What the text of one cell means. Every reader, scorer and export follows these rules.
+
+A cell in a categorical column is looked up by its `level_key`, in this order: the column's own missing
+codes, its levels and their aliases, then `GAP_WORDS`. So `NA` or `-` is a level where training kept it
+as one, and a gap elsewhere.
+"""
+
+import re
+import unicodedata
+from collections.abc import Sequence
+
+SPREADSHEET_ERRORS = frozenset(
+    {"#n/a", "#div/0!", "#value!", "#ref!", "#name?", "#num!", "#null!", "#spill!", "#calc!"}
+)
+GAP_WORDS = SPREADSHEET_ERRORS | {
+    *("", "na", "n/a", "n.a.", "<na>", "nan", "null", "\\n"),
+    *("?", ".", "-", "--", "–", "—"),
+}
+"""Keys that mean a gap. `None` and `unknown` are real answers, so they are not here."""
+
+YES_NO = (("yes", "no"), ("y", "n"), ("true", "false"), ("t", "f"))
+
+_WHOLE_NUMBER = re.compile(r"(-?[0-9]+)\.0+")
+
+
+def level_key(text: str) -> str:
+    """The key under which spellings are one level.
+
+    White space (no-break spaces too) is trimmed and each run of it becomes one space, letters are
+    lowered and accents composed, and a whole number loses a fraction of zeros. No other digit is
+    touched, because `008` and `8`, or `250.1` and `250.10`, are different diagnosis codes.
+
+    >>> level_key(" Over  a YEAR"), level_key("1.0"), level_key("250.10")
+    ('over a year', '1', '250.10')
+    """
+    key = tidy(text).lower()
+    whole = _WHOLE_NUMBER.fullmatch(key)
+    return whole[1] if whole else key
+
+
+def tidy(text: str) -> str:
+    """A cell or header as it is shown: single spaces, none at the ends, and composed accents."""
+    if not text.isascii():
+        text = unicodedata.normalize("NFC", text).replace("\u200b", "").replace("\ufeff", "")
+    return " ".join(text.split())
+
+
+def declared_no(levels: Sequence[str]) -> str | None:
+    """The "no" level of a yes/no, y/n, true/false or t/f column; None for any other column.
+
+    A yes/no column may have further levels, such as "unknown". Single letters may not: N is not "no"
+    beside A, B and Y.
+    """
+    spelled = {level_key(level): level for level in levels}
+    for yes, no in YES_NO:
+        if yes in spelled and no in spelled and (len(no) > 1 or len(spelled) == 2):
+            return spelled[no]
+    return None

@@ -1,0 +1,72 @@
+"""The options that settle how a file is read."""
+
+import codecs
+from collections.abc import Mapping
+from typing import Annotated, Any, Literal
+
+from pydantic import BeforeValidator, Field, field_validator
+
+from oddsmith.options import Names, Options, split_commas
+
+EVERY_COLUMN = ""
+DELIMITERS = {"comma": ",", "semicolon": ";", "tab": "\t", "\\t": "\t", "bar": "|", "space": " "}
+
+
+def _codes_by_column(given: Any) -> Any:
+    """Turn "age=999,-99", "not done" (for every column), or a list of these, into column -> codes."""
+    if isinstance(given, Mapping):
+        return {
+            column: codes if isinstance(codes, list | tuple) else [codes] for column, codes in given.items()
+        }
+    by_column: dict[str, list[str]] = {}
+    for entry in given if isinstance(given, list | tuple) else [given]:
+        column, _, codes = str(entry).rpartition("=")
+        by_column.setdefault(column.strip(), []).extend(split_commas(codes))
+    return by_column
+
+
+Codes = Annotated[dict[str, tuple[str, ...]], BeforeValidator(_codes_by_column)]
+
+
+class ReadOptions(Options):
+    """Reading the file."""
+
+    sheet: str | None = None
+    """The workbook's sheet, or the zip's file, by name or by number from 1."""
+    encoding: str | None = None
+    """The text encoding, if it is not UTF-8, UTF-16 or Windows-1252."""
+    delimiter: str | None = None
+    """What separates cells: comma, semicolon, tab, bar, space or any one character."""
+    decimal: Literal["point", "comma"] | None = None
+    """The decimal mark, where the file leaves it in doubt: point or comma."""
+    header_row: int | None = Field(default=None, ge=1)
+    """The row that names the columns, counted from 1, where it is not found unaided."""
+    na: Codes = Field(default_factory=dict)
+    """Values that mean a gap: COLUMN=999,-99, or a bare value for every column. May be repeated."""
+    not_na: Codes = Field(default_factory=dict)
+    """Values that look like gaps or missing codes but are real: COLUMN=NA, COLUMN=999. May be repeated."""
+    categorical: Names = ()
+    """Columns to read as categories, even if they hold numbers."""
+    numeric: Names = ()
+    """Columns to read as numbers, with every word in them a gap."""
+
+    @field_validator("encoding")
+    @classmethod
+    def _known_encoding(cls, name: str | None) -> str | None:
+        try:
+            return name and codecs.lookup(name).name
+        except LookupError:
+            raise ValueError("it is not a known encoding, such as utf-8, cp1251 or shift_jis") from None
+
+    @field_validator("delimiter")
+    @classmethod
+    def _one_character(cls, given: str | None) -> str | None:
+        mark = given and DELIMITERS.get(given.lower(), given)
+        if mark is not None and (len(mark.encode()) != 1 or mark in '"\r\n'):
+            raise ValueError("give comma, semicolon, tab, bar, space or one plain character")
+        return mark
+
+    @field_validator("decimal", mode="before")
+    @classmethod
+    def _named_mark(cls, given: Any) -> Any:
+        return "point" if given == "." else "comma" if given == "," else given
