@@ -1,0 +1,99 @@
+"""How well scores rank patients: the AUC, DeLong's variance, and ROC and precision-recall curves."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from oddsmith.metrics.estimate import Estimate, normal, two_sided_p
+
+CURVE_POINTS = 200
+
+
+@dataclass(frozen=True)
+class Curve:
+    """Points to join in order, thinned so that they describe a model and not its patients."""
+
+    x: list[float]
+    y: list[float]
+
+
+@dataclass(frozen=True)
+class Difference:
+    """One model's AUC minus another's, on the same rows."""
+
+    estimate: float
+    low: float
+    high: float
+    p: float
+    within_noise: bool
+
+
+class Ranking:
+    """Scores sorted once, so that any weighting of the rows is judged in linear time."""
+
+    def __init__(self, scores: np.ndarray, y: np.ndarray) -> None:
+        self.order = np.argsort(scores)
+        ordered = scores.take(self.order)
+        self.y = y.take(self.order)
+        self.starts = np.flatnonzero(np.concatenate([[True], ordered[1:] != ordered[:-1]]))
+        self.tied = len(self.starts) < len(ordered)
+        self.scores = ordered.take(self.starts) if self.tied else ordered
+
+    def counts(self, weights: np.ndarray | None = None) -> tuple[np.ndarray, np.ndarray]:
+        """The events and non-events at each distinct score, lowest score first."""
+        total = np.ones(len(self.y)) if weights is None else weights.take(self.order)
+        events = total * self.y
+        total -= events
+        if self.tied:
+            return np.add.reduceat(events, self.starts), np.add.reduceat(total, self.starts)
+        return events, total
+
+    def auc(self, weights: np.ndarray | None = None) -> float:
+        events, others = self.counts(weights)
+        below = np.cumsum(others)
+        pairs = events.sum() * below[-1]
+        return float((events @ below - events @ others / 2) / pairs) if pairs else math.nan
+
+    def placements(self) -> np.ndarray:
+        """For each row, the share of the other class that it is ranked rightly against (DeLong et al. 1988)."""
+        events, others = self.counts()
+        beaten = (np.cumsum(others) - others / 2) / others.sum()
+        beating = 1 - (np.cumsum(events) - events / 2) / events.sum()
+        sizes = (events + others).astype(np.intp)
+        result = np.empty(len(self.y))
+        result[self.order] = np.where(self.y, np.repeat(beaten, sizes), np.repeat(beating, sizes))
+        return result
+
+    def curves(self) -> tuple[Curve, Curve]:
+        """The ROC curve (1 - specificity, sensitivity) and the precision-recall curve (recall, precision)."""
+        events, others = self.counts()
+        caught, false_alarms = np.cumsum(events[::-1]), np.cumsum(others[::-1])
+        if not caught[-1] or not false_alarms[-1]:
+            return Curve([], []), Curve([], [])
+        recall, fallout = caught / caught[-1], false_alarms / false_alarms[-1]
+        kept = np.unique(np.searchsorted(recall + fallout, np.linspace(0, 2, CURVE_POINTS)))
+        precision = caught[kept] / (caught[kept] + false_alarms[kept])
+        roc = Curve([0.0, *fallout[kept].round(4).tolist()], [0.0, *recall[kept].round(4).tolist()])
+        return roc, Curve(roc.y[1:], precision.round(4).tolist())
+
+
+def delong(placements: np.ndarray, y: np.ndarray) -> tuple[float, float]:
+    """An AUC and its variance from placements; or a difference of two AUCs from a difference of placements."""
+    classes = placements[y], placements[~y]
+    variance = sum(part.var(ddof=1) / len(part) if len(part) > 1 else math.nan for part in classes)
+    return float(classes[0].mean()), float(variance)
+
+
+def auc(scores: np.ndarray, y: np.ndarray) -> Estimate:
+    """The area under the ROC curve with DeLong's interval."""
+    if y.all() or not y.any():
+        return Estimate(math.nan)
+    estimate, variance = delong(Ranking(scores, y).placements(), y)
+    return normal(estimate, math.sqrt(variance), (0.0, 1.0))
+
+
+def difference(estimate: float, se: float) -> Difference:
+    interval = normal(estimate, se)
+    p = 1.0 if abs(estimate) < 1e-12 else two_sided_p(estimate / se) if se else 0.0
+    return Difference(estimate, interval.low, interval.high, p, within_noise=not p < 0.05)

@@ -1,0 +1,106 @@
+"""Every option of a study. `study.toml` is these, written out."""
+
+from typing import Annotated, Literal, Self
+
+from pydantic import Field, field_validator, model_validator
+
+from oddsmith.errors import suggest
+from oddsmith.methods.options import COMPARATORS, MODEL_LABELS, SAVED_MODELS, MethodOptions
+from oddsmith.options import PAIRS, Names, Options
+from oddsmith.study.data_options import DataOptions
+
+DEFAULT_COMPARISON = ("logistic", "weighted-chi2", "stepwise", "naive-bayes")
+DEFAULT_DRAWS = 200
+
+
+class RunOptions(Options):
+    """Running."""
+
+    seed: int = Field(0, ge=0)
+    """Fixes every random choice. The same seed gives the same numbers for any --jobs."""
+    jobs: int | None = Field(None, ge=-1)
+    """Cores to use; all of them if unset or -1."""
+    scheduler: str | None = None
+    """A Dask scheduler, such as tcp://host:8786, to run resamples on. Patient data travels to its workers."""
+
+    @field_validator("jobs")
+    @classmethod
+    def _at_least_one(cls, jobs: int | None) -> int | None:
+        if jobs == 0:
+            raise ValueError("give 1 or more, or -1 for every core")
+        return None if jobs == -1 else jobs
+
+
+class GroupingOptions(Options):
+    """Patients and subgroups."""
+
+    group: str | None = None
+    """A column, such as a patient number, whose rows belong together. Errors become cluster-robust."""
+    subgroups: Names = ()
+    """Columns to report performance within, such as sex,site."""
+
+
+class ValidationOptions(GroupingOptions):
+    """Models and validation."""
+
+    model: str = "logistic"
+    """The model to save: logistic, firth, ridge, lasso, smooth, weighted-chi2, weighted-ig, weighted-kl,
+    stepwise or naive-bayes."""
+    compare: Names = ()
+    """Models to validate beside it, or all, or none. Besides those above: tree, forest, forest-tuned, svm,
+    svm-tuned and boosting. If unset: logistic, weighted-chi2, stepwise and naive-bayes."""
+    folds: int = Field(10, ge=2, le=1000)
+    """Folds of the cross-validation."""
+    repeats: int = Field(1, ge=1, le=100)
+    """Times to repeat the cross-validation, with new folds."""
+    bootstrap: int | None = Field(None, ge=0, le=100_000)
+    """Bootstrap draws for the saved model's optimism and stability; 0 for none. If unset, 200."""
+    holdout: float | None = Field(None, gt=0, lt=1)
+    """Also train once without this share of the rows, and test on it."""
+    sites: str | None = None
+    """Also leave out each value of this column in turn."""
+    time: str | None = None
+    """Also train on the earlier rows by this column, and test on the latest 30% (or the --holdout share)."""
+
+    @field_validator("model")
+    @classmethod
+    def _can_be_saved(cls, name: str) -> str:
+        if name in COMPARATORS:
+            raise ValueError(f"it can be compared but not saved. Use --compare {name}")
+        if name not in SAVED_MODELS:
+            raise ValueError(f"choose one of {', '.join(SAVED_MODELS)}.{suggest(name, SAVED_MODELS)}")
+        return name
+
+    @field_validator("compare")
+    @classmethod
+    def _known(cls, names: tuple[str, ...]) -> tuple[str, ...]:
+        for name in names:
+            if name not in MODEL_LABELS and names not in (("all",), ("none",)):
+                choices = ", ".join(MODEL_LABELS)
+                raise ValueError(f"give all, none, or any of {choices}.{suggest(name, MODEL_LABELS)}")
+        return names
+
+
+class ReportOptions(Options):
+    """Report."""
+
+    labels: Annotated[dict[str, str], PAIRS] = Field(default_factory=dict)
+    """COL=TEXT: a readable name. A unit in closing brackets is kept apart: "cd4=CD4 count (cells/mm3)"."""
+    per: Annotated[dict[str, Annotated[float, Field(gt=0, allow_inf_nan=False)]], PAIRS] = Field(default_factory=dict)
+    """COL=10: give this column's odds ratio per so many units. If unset, the power of ten nearest its SD."""
+    hide_counts_under: int = Field(0, ge=0)
+    """Mask the cells of Table 1 that hold fewer patients than this."""
+    docx: bool = False
+    """Also write report.docx, for a manuscript."""
+    figures: Literal["svg", "pdf", "png"] | None = None
+    """Also save each figure at print quality, as svg, pdf or png."""
+
+
+class StudyOptions(RunOptions, ReportOptions, MethodOptions, ValidationOptions, DataOptions):
+    """A whole study."""
+
+    @model_validator(mode="after")
+    def _has_outcome(self) -> Self:
+        if not self.outcome:
+            raise ValueError("Name the column to predict with --outcome.")
+        return self

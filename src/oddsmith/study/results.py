@@ -1,0 +1,165 @@
+"""The results of a study, as plain typed data. `results.json` is these, written out."""
+
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+from pydantic_core import to_json
+
+from oddsmith import __version__
+from oddsmith.faers.flow import CohortFlow
+from oddsmith.methods.details import Details
+from oddsmith.metrics.discrimination import Difference
+from oddsmith.metrics.estimate import Metrics
+from oddsmith.metrics.sample_size import SampleSize
+from oddsmith.study.prepare import Excluded, Finding
+from oddsmith.validation.results import Baselines, Curves, Optimism, Resamples, SingleSplit, Stability, Stratum
+
+
+@dataclass(frozen=True)
+class Data:
+    name: str
+    rows_read: int
+    rows_without_outcome: int
+    rows_dropped: int
+    """Rows with an outcome that were not used: incomplete ones, or in `validate` those that got no risk."""
+    rows_used: int
+    events: int
+    outcome: str
+    event: str
+    non_event: str
+    groups: int | None = None
+    """How many distinct values --group has."""
+    simulated: bool = False
+    credit: str | None = None
+
+
+@dataclass(frozen=True)
+class Cell:
+    """A count of rows and its share of the column; or, for a number, the median and quartiles of so many rows.
+
+    A masked cell holds only None.
+    """
+
+    count: int | None = None
+    share: float | None = None
+    median: float | None = None
+    q1: float | None = None
+    q3: float | None = None
+
+
+@dataclass(frozen=True)
+class TableOneRow:
+    column: str
+    kind: Literal["number", "level", "gap"]
+    level: str | None
+    overall: Cell
+    event: Cell
+    non_event: Cell
+
+
+@dataclass(frozen=True)
+class Reason:
+    tone: Literal["good", "caution", "bad"]
+    text: str
+
+
+@dataclass(frozen=True)
+class Verdict:
+    """Whether the model is fit to use, in plain words. The gravest reasons come first."""
+
+    tone: Literal["good", "caution", "bad"]
+    headline: str
+    reasons: list[Reason]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Results:
+    """What every kind of study reports."""
+
+    format_version: int = 1
+    oddsmith_version: str = __version__
+    data: Data
+    predictors: list[str]
+    excluded: list[Excluded]
+    findings: list[Finding]
+    caveats: list[str] = field(default_factory=list)
+    """Limits of the data that every view must state."""
+    cohort_flow: CohortFlow | None = None
+    labels: dict[str, str] = field(default_factory=dict)
+    units: dict[str, str] = field(default_factory=dict)
+    table_one: list[TableOneRow]
+    validation: dict[str, Metrics]
+    """By model name, then by the keys of `METRICS`."""
+
+    def to_json(self) -> str:
+        return to_json(self, indent=1, inf_nan_mode="null").decode() + "\n"
+
+
+@dataclass(frozen=True, kw_only=True)
+class ModelResults(Results):
+    """What is reported of one saved model, whether just fitted or tested on new patients."""
+
+    model: str
+    threshold: float
+    verdict: Verdict
+    auc_interval: str
+    """How the AUC's interval was made, as a phrase."""
+    curves: dict[str, Curves]
+    subgroups: list[Stratum]
+
+
+@dataclass(frozen=True, kw_only=True)
+class FitResults(ModelResults):
+    """`validation` and `curves` are from cross-validation, with the saved model first."""
+
+    options: dict[str, Any]
+    """The `StudyOptions` as run, with `compare` and `bootstrap` resolved."""
+    details: dict[str, Details]
+    """Of each saveable model, fitted to all rows."""
+    differences: dict[str, Difference]
+    """Each other model's cross-validated AUC minus plain logistic's."""
+    baselines: dict[str, Baselines]
+    """For each weighted model."""
+    optimism: dict[str, Optimism]
+    """The saved model's auc, brier and calibration_slope; empty without a bootstrap."""
+    stability: Stability | None
+    resamples: list[Resamples]
+    holdout: SingleSplit | None
+    temporal: SingleSplit | None
+    sites: list[Stratum]
+    sample_size: SampleSize
+
+
+@dataclass(frozen=True)
+class Shift:
+    """How the new patients differ from the training ones: a mean, or the share with a level or a gap."""
+
+    column: str
+    kind: Literal["number", "level", "gap"]
+    level: str | None
+    training: float
+    new: float
+    standardized: float
+    """The difference over the pooled standard deviation. Beyond 0.2 either way is worth a look."""
+
+
+@dataclass(frozen=True)
+class Update:
+    """The recalibration: new log-odds = `intercept` + `slope` * old log-odds."""
+
+    kind: Literal["intercept", "slope"]
+    intercept: float
+    slope: float
+    threshold: float
+
+
+@dataclass(frozen=True, kw_only=True)
+class ExternalResults(ModelResults):
+    """A saved model, unchanged, on new patients."""
+
+    training_rows: int
+    training_events: int
+    shifts: list[Shift]
+    unscored: dict[str, int]
+    """Rows that got no risk, by reason."""
+    update: Update | None
