@@ -1,0 +1,56 @@
+"""Tests, robust errors, pooling and variance inflation."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from oddsmith.numerics.linalg import invert
+
+
+def chi_square_p(statistic: float, df: int) -> float:
+    from scipy.special import chdtrc
+
+    return float(chdtrc(df, max(statistic, 0.0)))
+
+
+def wald_chi_square(coefficients: np.ndarray, covariance: np.ndarray, tested: np.ndarray) -> float:
+    """NaN where the covariance is singular, as a robust one is with fewer clusters than tested parameters."""
+    try:
+        return float(coefficients[tested] @ invert(covariance[np.ix_(tested, tested)])[0] @ coefficients[tested])
+    except np.linalg.LinAlgError:
+        return np.nan
+
+
+def cluster_robust(covariance: np.ndarray, score_products: np.ndarray, clusters: int, rows: float) -> np.ndarray:
+    """The sandwich, with the small-sample factor of Stata and statsmodels.
+
+    `score_products` is the sum over clusters of the outer product of each cluster's total score.
+    """
+    factor = clusters / (clusters - 1) * (rows - 1) / max(rows - len(covariance), 1)
+    return factor * covariance @ score_products @ covariance
+
+
+def rubin(estimates: np.ndarray, within: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Rubin's total covariance, and its part between imputations. `estimates` has one row for each."""
+    between = (1 + 1 / len(estimates)) * np.atleast_2d(np.cov(estimates, rowvar=False))
+    return within + between, between
+
+
+def barnard_rubin_df(missing_share: np.ndarray, imputations: int, complete_df: float) -> np.ndarray:
+    """Degrees of freedom of a pooled estimate, from the share of its variance that lies between imputations."""
+    observed = (complete_df + 1) / (complete_df + 3) * complete_df * (1 - missing_share)
+    return 1 / (missing_share**2 / (imputations - 1) + 1 / observed)
+
+
+def centred(gram: np.ndarray) -> np.ndarray:
+    """The covariance of the other columns, from a Gram matrix whose first column is the intercept's."""
+    means = gram[0, 1:] / gram[0, 0]
+    return gram[1:, 1:] / gram[0, 0] - np.outer(means, means)
+
+
+def generalised_vifs(covariance: np.ndarray, terms: Sequence[np.ndarray]) -> np.ndarray:
+    """Fox and Monette's (1992) GVIF of each term, given as its positions in the columns' covariance."""
+    precision = invert(covariance)[0]
+    blocks = [np.ix_(term, term) for term in terms]
+    logs = [np.linalg.slogdet(covariance[block])[1] + np.linalg.slogdet(precision[block])[1] for block in blocks]
+    return np.exp(np.minimum(logs, 700.0))

@@ -1,0 +1,50 @@
+"""Inverting an information matrix, and finding the columns that stop it being inverted."""
+
+import numpy as np
+
+# A column is aliased when the earlier ones leave less than this share of its sum of squares.
+ALIASED = 1e-10
+PANEL = 48
+
+
+def invert(matrix: np.ndarray) -> tuple[np.ndarray, float]:
+    """The inverse and log-determinant of a positive definite matrix. Any other raises `LinAlgError`."""
+    lower = np.linalg.cholesky(matrix)
+    half = _invert_lower(lower)
+    return half.T @ half, 2 * float(np.log(lower.diagonal()).sum())
+
+
+def _invert_lower(lower: np.ndarray) -> np.ndarray:
+    # By halves, as matrix products: NumPy has no triangular inverse, and SciPy's holds the GIL.
+    if len(lower) <= PANEL:
+        return np.linalg.inv(lower)
+    cut = len(lower) // 2
+    result = np.zeros_like(lower)
+    result[:cut, :cut], result[cut:, cut:] = _invert_lower(lower[:cut, :cut]), _invert_lower(lower[cut:, cut:])
+    result[cut:, :cut] = -result[cut:, cut:] @ (lower[cut:, :cut] @ result[:cut, :cut])
+    return result
+
+
+def clearly_independent(gram: np.ndarray) -> bool:
+    try:
+        pivots = np.linalg.cholesky(gram).diagonal()
+    except np.linalg.LinAlgError:
+        return False
+    return bool((pivots**2 > 1e-6 * gram.diagonal()).all())
+
+
+def independent_columns(gram: np.ndarray) -> np.ndarray:
+    """A mask of the columns that the earlier ones do not span: Cholesky, skipping each empty pivot."""
+    kept = np.ones(len(gram), bool)
+    if clearly_independent(gram):
+        return kept
+    lower = np.zeros_like(gram)
+    for start in range(0, len(gram), PANEL):
+        stop = min(start + PANEL, len(gram))
+        panel = gram[start:, start:stop] - lower[start:, :start] @ lower[start:stop, :start].T
+        for column in range(start, stop):
+            left = panel[column - start :, column - start] - lower[column:, start:column] @ lower[column, start:column]
+            kept[column] = left[0] > ALIASED * gram[column, column] > 0
+            if kept[column]:
+                lower[column:, column] = left / np.sqrt(left[0])
+    return kept
