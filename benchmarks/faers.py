@@ -1,0 +1,143 @@
+"""Ingest and cohort at FDA's real sizes, on simulated quarters.
+
+Simulating takes some minutes. Set ODDSMITH_BENCHMARK_CACHE to a folder (it needs 3 GB) to do so only once.
+"""
+
+import os
+import shutil
+import tempfile
+import zipfile
+from collections.abc import Iterator
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+
+from benchmarks import timing
+from benchmarks.timing import Row
+from oddsmith import faers
+from oddsmith.faers.quarters import between
+from oddsmith.faers.simulation.history import History
+
+REPORTS_IN_2022Q4 = 483_643
+REPORTS_TO_2018 = 12_000_000
+
+
+def cases() -> Iterator[Row]:
+    with tempfile.TemporaryDirectory() as name:
+        scratch = Path(name)
+        cache = Path(os.environ.get("ODDSMITH_BENCHMARK_CACHE", scratch))
+        zips = full_quarters(cache / "faers-quarters")
+        yield from one_quarter(zips[-1], scratch)
+        yield many_quarters(zips, scratch)
+        yield from cohorts(*full_archive(cache / "faers-archive"), scratch)
+
+
+def full_quarters(folder):
+    if not (folder / "true_cohort.csv").exists():
+        faers.simulate(folder, "2021Q3..2022Q4", reports=REPORTS_IN_2022Q4)
+    return sorted(folder.glob("*.zip"))
+
+
+def full_archive(folder):
+    """A store of 2004 to 2018 whose quarters grow as FDA's did, and its true cohort."""
+    store, truth = folder / "store", folder / "truth.parquet"
+    if not truth.exists():
+        quarters, history = between("2004Q1", "2018Q4"), History(seed=0)
+        growth = np.geomspace(66, 450, len(quarters))
+        for quarter, share in zip(quarters, growth / growth.sum(), strict=True):
+            with tempfile.TemporaryDirectory() as unpacked:
+                for name, content in history.publish(quarter, round(share * REPORTS_TO_2018)).items():
+                    Path(unpacked, Path(name).name).write_bytes(content)
+                faers.ingest(unpacked, store)
+        history.true_cohort().write_parquet(truth)
+    return store, truth
+
+
+def one_quarter(path, scratch):
+    def ingest():
+        store = Path(tempfile.mkdtemp(dir=scratch))
+        return faers.ingest(path, store)[0].manifest
+
+    ours = timing.call(ingest)
+    with zipfile.ZipFile(path) as archive:
+        megabytes = sum(entry.file_size for entry in archive.infolist()) / 1e6
+    task = f"FAERS ingest, a simulated quarter of 2022Q4's size ({megabytes:.0f} MB of text)"
+    rows = {account.file: account.rows for account in ours.result.files if account.table != "deleted"}
+    for engine, at_least in [("c", 2), ("pyarrow", 1)]:
+        peer = timing.call(lambda engine=engine: with_pandas(path, rows, scratch, engine), repeats=2)
+        assert peer.result == rows
+        agreement = f"the same {sum(rows.values()):,} rows in seven tables"
+        peers = {f"pandas to Parquet, {engine} parser": peer}
+        yield timing.compare(task, ours, peers, agreement=agreement, at_least=at_least)
+    floor = timing.call(lambda: inflate(path))
+    met = ours.seconds < 3 * floor.seconds
+    yield Row(
+        task,
+        ours.seconds,
+        ours.peak_mb,
+        "zipfile, inflating only",
+        floor.seconds,
+        "",
+        "under 3 times its time",
+        met,
+    )
+
+
+def with_pandas(path, tables, scratch, engine):
+    import pandas as pd
+
+    options = {"quoting": 3, "low_memory": False} if engine == "c" else {}
+    rows = {}
+    with zipfile.ZipFile(path) as archive:
+        for name in tables:
+            with archive.open(f"ASCII/{name}") as file:
+                frame = pd.read_csv(file, sep="$", dtype=str, engine=engine, quotechar="\x01", **options)
+            frame.to_parquet(scratch / "pandas.parquet")
+            rows[name] = len(frame)
+    return rows
+
+
+def inflate(path):
+    with zipfile.ZipFile(path) as archive:
+        for entry in archive.infolist():
+            with archive.open(entry) as file:
+                while file.read(1 << 20):
+                    pass
+
+
+def many_quarters(zips, scratch):
+    store = scratch / "many"
+    ours = timing.oddsmith("faers", "ingest", *zips, "--store", store, "--jobs", len(zips))
+    shutil.rmtree(store)
+    return timing.alone(f"FAERS ingest, {len(zips)} such quarters at once", ours, under_mb=2000)
+
+
+def cohorts(store, truth_file, scratch):
+    opened = faers.Store(store)
+    reports, drugs = (
+        sum(m.total("rows", t) for m in opened.manifests.values()) / 1e6 for t in ("demo", "drug")
+    )
+    out = scratch / "cohort.parquet"
+    for label, options in [
+        ("osteoporosis preset", ["--preset", "osteoporosis"]),
+        ("one ingredient", ["--drug", "denosumab", "--by", "ingredient"]),
+        ("every case", []),
+    ]:
+        ours = timing.oddsmith("faers", "cohort", store, *options, "--out", out)
+        task = f"FAERS cohort, {label}, from {reports:.0f} million simulated reports and {drugs:.0f} million drug rows"
+        row = timing.alone(task, ours, under_seconds=15, under_mb=4000)
+        row.agreement = agreement_with_truth(pl.read_parquet(out), truth_file, everything=not options)
+        yield row
+
+
+def agreement_with_truth(cohort, truth_file, *, everything):
+    truth = pl.read_parquet(truth_file, columns=cohort.columns)
+    if everything:
+        assert cohort.equals(truth)
+        return f"equals the true cohort of {cohort.height:,} cases"
+    cohort = cohort.drop("drug", "indication")
+    assert cohort.equals(
+        truth.select(cohort.columns).filter(pl.col("caseid").is_in(cohort["caseid"].implode()))
+    )
+    return f"{cohort.height:,} cases, each with its true measurements and outcome"

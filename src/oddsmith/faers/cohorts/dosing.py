@@ -1,0 +1,131 @@
+"""Dose in micrograms, and frequency, from FDA's coded fields or the reporter's free text.
+
+Text is cut into tokens, and is read only if every token is understood. So a range, a taper, a strength or
+any word that might change the meaning gives a gap, never a guess.
+"""
+
+import re
+from functools import lru_cache
+from typing import NamedTuple
+
+import polars as pl
+
+from oddsmith.faers.cohorts.frequencies import FREQUENCY, NUMBER, read_code, read_phrase
+
+_SPELLINGS = {
+    1e9: "KG",
+    1e6: "G GM GMS GRAM GRAMS",
+    1e3: "MG MGS MILLIGRAM MILLIGRAMS",
+    1.0: "UG MCG MUG MICROG MICROGRAM MICROGRAMS",
+    1e-3: "NG NANOGRAM NANOGRAMS",
+    1e-6: "PG",
+}
+MICROGRAMS = {unit: factor for factor, units in _SPELLINGS.items() for unit in units.split()}
+
+_MASS = "|".join(unit for unit in MICROGRAMS if unit != "KG")
+_FORM = (
+    r"DF|DOSAGE FORMS?|DOSE|TAB(?:LET)?S?|CAP(?:SULE)?S?|PILLS?|PUFFS?|SPRAYS?|DROPS?|GTT|PATCH(?:ES)?"
+    r"|INJECTION|INFUSION|IMPLANT"
+)
+_OTHER_UNIT = r"ML|MILLILIT(?:RE|ER)S?|I?U|MIU|(?:INTERNATIONAL )?UNITS?|MEQ|MMOL|PERCENT|UNK|\?G"
+_FIGURES = r"[0-9]+(?:[.,][0-9]+)*"
+_PER = rf"(?: ?(?:/|PER) ?(?:{_FIGURES} ?)?(?:KG|KILOGRAM|M2|M\*\*2|SQ\. METER|ML|MILLILIT(?:RE|ER))\b)"
+_QUANTITY = (
+    rf"(?:\.?{_FIGURES}(?: ?(?:[-/?]|TO) ?{_FIGURES})*|\b{NUMBER}) ?"
+    rf"(?:(?:{_MASS}|{_FORM}|{_OTHER_UNIT})\b|%)(?:\(S\))?{_PER}*"
+)
+_COURSE = rf"\b(?:FOR|OVER) {NUMBER} ?(?:MIN(?:UTE)?S?|HOURS?|DAYS?|WEEKS?|MONTHS?|YEARS?)\b"
+_DAILY_TOTAL = r"\bDAILY DOS(?:AG)?E\b"
+_TOKEN = rf"{_DAILY_TOTAL}|{_COURSE}|{FREQUENCY}|{_QUANTITY}|[A-Z]+|[^ ,;:.()\[\]/?-]"
+
+# "1,000" and "1.000" are a thousand or one; in legacy text ".5" may be "<5". None of them is matched.
+_ONE_MASS = re.compile(rf"(?![1-9]\d*\.000\D)(\d+(?:\.\d+)?) ?({_MASS})(?:\(S\))?")
+_HARMLESS = re.compile(
+    rf"{_COURSE}|(?:1|ONE) ?(?:{_FORM})(?:\(S\))?|{_FORM}|U|UNK|UNKNOWN|UNSPECIFIED|OTHER|FREQ|FREQUENCY|DOSAGE"
+    r"|PO|ORAL|ORALLY|PER|BY|MOUTH|IV|IM|SC|SQ|SUBQ|IH|INTRAVENOUS(?:LY)?|SUBCUTANEOUS(?:LY)?|INTRAMUSCULAR"
+    r"|TRANSDERMAL|TOPICAL|NASAL|VAGINAL|INHALATION|DRIP|BOLUS|NOS|TAKE|TAKEN|WITH|MEALS|FOOD|AS|DIRECTED"
+)
+_SCHEDULE = re.compile(r"CYC|CYCLIC|CYCLICAL")
+
+
+class _Token(NamedTuple):
+    micrograms: float | None = None
+    frequency: str | None = None
+    clouds_dose: bool = False
+    clouds_frequency: bool = False
+
+
+_TOKEN_SCHEMA = pl.Schema(
+    zip(_Token._fields, [pl.Float64(), pl.String(), pl.Boolean(), pl.Boolean()], strict=True)
+)
+
+
+@lru_cache(maxsize=200_000)
+def _meaning(token: str) -> _Token:
+    if re.fullmatch(FREQUENCY, token):
+        frequency = read_phrase(token)
+        return _Token(frequency=frequency, clouds_frequency=frequency is None)
+    if mass := _ONE_MASS.fullmatch(token):
+        micrograms = round(float(mass[1]) * MICROGRAMS[mass[2]], 9)
+        return _Token(micrograms, clouds_dose=micrograms == 0)
+    if _HARMLESS.fullmatch(token):
+        return _Token()
+    return _Token(
+        clouds_dose=not _SCHEDULE.fullmatch(token), clouds_frequency=not re.fullmatch(_QUANTITY, token)
+    )
+
+
+def read_dose_text(texts: pl.Series) -> pl.DataFrame:
+    """Each distinct `text`, with the `dose_ug` and `frequency` that it states beyond doubt."""
+    tidy = pl.col("text").str.replace_all("[µμ]", "u").str.to_uppercase().str.replace_all(r"\s+", " ")
+    distinct = texts.drop_nulls().unique().to_frame("text")
+    tokens = distinct.with_columns(token=tidy.str.strip_chars().str.extract_all(_TOKEN))
+    tokens = tokens.explode("token").drop_nulls("token")
+    vocabulary = tokens["token"].unique()
+    meanings = pl.DataFrame([_meaning(token) for token in vocabulary], _TOKEN_SCHEMA, orient="row")
+    stated = tokens.join(meanings.with_columns(vocabulary), on="token").group_by("text")
+    stated = stated.agg(
+        agreed("micrograms").alias("dose_ug"),
+        agreed("frequency").alias("frequency"),
+        pl.col("clouds_dose", "clouds_frequency").any(),
+        # In "35 MG; 5 MG DAILY" the frequency belongs to only one of two regimens.
+        uneven=(pl.col("micrograms").min() != pl.col("micrograms").max())
+        & (pl.col("frequency").count() == 1),
+    )
+    partly = pl.col("uneven").fill_null(False) & pl.col("text").str.contains(";", literal=True)
+    stated = stated.select(
+        "text",
+        pl.when(~pl.col("clouds_dose")).then("dose_ug"),
+        pl.when(~pl.col("clouds_frequency") & ~partly).then("frequency"),
+    )
+    return distinct.join(stated, on="text", how="left")
+
+
+def agreed(column: str) -> pl.Expr:
+    """In a group, the one value that a column takes; a gap if it takes several."""
+    values = pl.col(column)
+    return pl.when(values.min() == values.max()).then(values.min())
+
+
+def read_regimens(rows: pl.DataFrame) -> pl.DataFrame:
+    """For rows of DRUG: `primaryid`, `dose_ug`, `frequency`, and whether each was read from the text."""
+    amount = pl.col("dose_amt").str.strip_chars().cast(pl.Float64, strict=False)
+    unit = pl.col("dose_unit").str.strip_chars().str.to_uppercase()
+    micrograms = (amount * unit.replace_strict(MICROGRAMS, default=None, return_dtype=pl.Float64)).round(9)
+    codes = {code: read_code(code) for code in rows["dose_freq"].drop_nulls().unique()}
+    # A coded dose in tablets or millilitres is a gap. Text is not asked for a second opinion.
+    has_coded_dose = (amount.is_not_null() & unit.is_not_null() & ~unit.is_in(["", "UNK"])).fill_null(False)
+    rows = rows.select(
+        "primaryid",
+        text="dose_vbm",
+        has_coded_dose=has_coded_dose,
+        coded_dose=pl.when(micrograms.is_finite() & (micrograms > 0)).then(micrograms),
+        coded_frequency=pl.col("dose_freq").replace_strict(codes, default=None, return_dtype=pl.String),
+    )
+    return rows.join(read_dose_text(rows["text"]), on="text", how="left").select(
+        "primaryid",
+        dose_ug=pl.when("has_coded_dose").then("coded_dose").otherwise("dose_ug"),
+        frequency=pl.coalesce("coded_frequency", "frequency"),
+        dose_from_text=~pl.col("has_coded_dose") & pl.col("dose_ug").is_not_null(),
+        frequency_from_text=pl.col("coded_frequency").is_null() & pl.col("frequency").is_not_null(),
+    )

@@ -1,0 +1,103 @@
+"""Age, weight, sex, reporter and duration from the codes in which they are reported."""
+
+from datetime import date
+
+import polars as pl
+
+from oddsmith.faers.quarters import FIRST_REFILLED, is_legacy, last_day
+
+DAYS_A_YEAR = 365.25
+OLDEST_YEARS = 120
+HEAVIEST_KG = 650
+EARLIEST_DATE = date(1900, 1, 1)
+
+# The second spellings are those of FDA's dashboard.
+_DAYS = {"DEC": 10 * DAYS_A_YEAR, "YR": DAYS_A_YEAR, "MON": DAYS_A_YEAR / 12, "WK": 7.0, "DY": 1.0}
+_DAYS |= {"HR": 1 / 24, "MIN": 1 / 1440, "SEC": 1 / 86400, "MTH": _DAYS["MON"], "WEEK": 7.0, "DAY": 1.0}
+_YEARS = {unit: days / DAYS_A_YEAR for unit, days in _DAYS.items()}
+_KILOGRAMS = {"KG": 1.0, "KGS": 1.0, "LBS": 0.45359237, "LB": 0.45359237, "GMS": 0.001}
+_SEXES = {"F": "Female", "M": "Male", "FEMALE": "Female", "MALE": "Male"}
+_REPORTERS = {
+    "MD": "physician",
+    "PH": "pharmacist",
+    # HP took the place of OT around 2020.
+    "OT": "other health professional",
+    "HP": "other health professional",
+    "LW": "lawyer",
+    "CN": "consumer",
+    "HEALTHCARE PROFESSIONAL": "health professional",
+    "CONSUMER": "consumer",
+    "OTHER": "other",
+}
+
+DURATION_GAPS = {
+    "partial": "lack a whole start date or event date",
+    "impossible": "have an impossible date or duration",
+    "filled": "have a date on the 1st, where FDA writes 01 for an unknown day (see --keep-filled-dates)",
+    "negative": "have the event before the start of therapy",
+}
+
+
+def age_columns() -> list[pl.Expr]:
+    """From `age` and `age_cod`: the age in years, and what had to be assumed or refused."""
+    years = (_number("age") * _decoded(pl.col("age_cod").fill_null("YR"), _YEARS)).round(4)
+    age = pl.when(years.is_between(0, OLDEST_YEARS)).then(years)
+    return [
+        age.alias("age"),
+        (pl.col("age").is_not_null() & age.is_null()).alias("age_refused"),
+        (age.is_not_null() & pl.col("age_cod").is_null()).alias("age_unitless"),
+    ]
+
+
+def weight_kg() -> pl.Expr:
+    kilograms = (_number("wt") * _decoded(pl.col("wt_cod"), _KILOGRAMS)).round(3)
+    return pl.when(kilograms.is_between(0, HEAVIEST_KG, closed="right")).then(kilograms).alias("weight_kg")
+
+
+def sex() -> pl.Expr:
+    return _decoded(pl.col("sex"), _SEXES).alias("sex")
+
+
+def reporter() -> pl.Expr:
+    return _decoded(pl.col("occp_cod"), _REPORTERS).alias("reporter")
+
+
+def with_duration(cases: pl.LazyFrame, quarter: str, keep_filled_dates: bool) -> pl.LazyFrame:
+    """Add `duration_days` from `start_dt` to `event_dt`, and in `duration_gap` why there is none."""
+    start, event = pl.col("start"), pl.col("event")
+    days = (event - start).dt.total_days()
+    whole = pl.all_horizontal(pl.col("start_dt", "event_dt").str.len_bytes() == 8).fill_null(False)
+    possible = pl.all_horizontal(pl.col("start", "event").is_between(EARLIEST_DATE, last_day(quarter)))
+    filled = pl.lit(False)
+    if not keep_filled_dates and is_legacy(quarter):
+        filled = (start.dt.day() == 1) | (event.dt.day() == 1)
+    elif not keep_filled_dates and quarter >= FIRST_REFILLED:
+        filled = event.dt.day() == 1
+    # An age is rounded down, to the decade at worst, and exposure can begin in the womb.
+    slack = pl.when(pl.col("age") % 10 == 0).then(10).otherwise(1)
+    reasons = [
+        (~whole, "partial"),
+        (~possible.fill_null(False), "impossible"),
+        (filled, "filled"),
+        (days < 0, "negative"),
+        (days > (pl.col("age") + slack) * DAYS_A_YEAR, "impossible"),
+    ]
+    kinds = pl.Enum(list(DURATION_GAPS))
+    gap = pl.coalesce(pl.when(condition).then(pl.lit(reason, kinds)) for condition, reason in reasons)
+    return (
+        cases.with_columns(start=_date("start_dt"), event=_date("event_dt"))
+        .with_columns(duration_gap=gap)
+        .with_columns(duration_days=pl.when(pl.col("duration_gap").is_null()).then(days))
+    )
+
+
+def _date(column: str) -> pl.Expr:
+    return pl.col(column).str.to_date("%Y%m%d", strict=False)
+
+
+def _number(column: str) -> pl.Expr:
+    return pl.col(column).str.strip_chars().cast(pl.Float64, strict=False)
+
+
+def _decoded(codes: pl.Expr, meanings: dict) -> pl.Expr:
+    return codes.str.strip_chars().str.to_uppercase().replace_strict(meanings, default=None)

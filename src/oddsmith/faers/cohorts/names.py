@@ -1,0 +1,174 @@
+"""Drug names and MedDRA terms: one spelling for each, ingredients for brands, and the filters on them."""
+
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from difflib import get_close_matches
+
+import polars as pl
+
+from oddsmith.errors import InputError
+from oddsmith.faers.quarters import FIRST_WITH_INGREDIENTS
+from oddsmith.faers.store import Store
+
+_UNKNOWN_INDICATIONS = ["Product used for unknown indication", "Drug use for unknown indication"]
+_NAMES_SHOWN = 30
+
+
+def drug_name(text: pl.Expr) -> pl.Expr:
+    """Upper case, single spaces, no final full stop."""
+    name = text.str.to_uppercase().str.replace_all(r"\s+", " ").str.replace_all("^", "'", literal=True)
+    return name.str.strip_chars_start().str.strip_chars_end(" .").replace("", None)
+
+
+def term(text: pl.Expr) -> pl.Expr:
+    """Sentence case, since the eras write the same term in different cases."""
+    name = drug_name(text)
+    return name.str.head(1) + name.str.slice(1).str.to_lowercase()
+
+
+def spelled(names: Sequence[str], spelling: pl.Expr) -> list[str]:
+    """A user's names under one of the spellings above, given as an expression on `pl.first()`."""
+    return pl.Series(names, dtype=pl.String).to_frame().select(spelling).to_series().to_list()
+
+
+def commonest_ingredients(pairs: pl.DataFrame) -> pl.DataFrame:
+    """From `name`, `ingredient` and a count `len`: the `usual` ingredient of each name."""
+    totals = pairs.drop_nulls().group_by("name", "ingredient").agg(pl.col("len").sum())
+    ranked = totals.sort("len", "ingredient", descending=[True, False])
+    return ranked.unique("name", keep="first").select("name", usual="ingredient")
+
+
+def learn_ingredients(store: Store) -> pl.DataFrame:
+    """The `usual` ingredient of each `name`, from the quarters that have ingredients."""
+    counted = [pl.DataFrame(schema={"drugname": pl.String, "prod_ai": pl.String, "len": pl.UInt32})]
+    for quarter in store.manifests:
+        if quarter >= FIRST_WITH_INGREDIENTS:
+            counted.append(store.table("drug", quarter).group_by("drugname", "prod_ai").len().collect())
+    pairs = pl.concat(counted).group_by("drugname", "prod_ai").sum()
+    tidy = pairs.select("len", name=drug_name(pl.col("drugname")), ingredient=drug_name(pl.col("prod_ai")))
+    return commonest_ingredients(tidy)
+
+
+def with_ingredients(drugs: pl.DataFrame, usual: pl.DataFrame, overrides: Mapping[str, str]) -> pl.DataFrame:
+    """Settle `ingredient`: the user's map, else the report's own, else the usual one for that `name`."""
+    found = pl.coalesce("ingredient", "usual")
+    mapped = pl.col("name").replace_strict(overrides, default=None, return_dtype=pl.String)
+    settled = pl.coalesce(mapped, found.replace(overrides)) if overrides else found
+    drugs = drugs.join(usual, on="name", how="left", maintain_order="left")
+    return drugs.with_columns(ingredient=settled).drop("usual")
+
+
+class NameFilter:
+    """The names given to one option. It remembers what it was shown, to report matches and near misses."""
+
+    def __init__(self, option: str, wanted: Sequence[str], *, quiet: bool = False) -> None:
+        self.option, self.quiet = option, quiet
+        self.wanted = spelled(wanted, self._spelling())
+        self._seen = [pl.DataFrame(schema={"name": pl.String, "ingredient": pl.String, "len": pl.UInt32})]
+
+    def __bool__(self) -> bool:
+        return bool(self.wanted)
+
+    def check(self) -> None:
+        """Stop if nothing matched."""
+        seen = self._totals()
+        if self and seen.filter(self._matches_any()).is_empty():
+            raise InputError(
+                " ".join(self._miss(name, seen) for name in self.wanted[: 1 if self.quiet else None])
+            )
+
+    def notes(self) -> Iterator[str]:
+        seen = self._totals()
+        if self:
+            yield f"--{self.option} matched {_listed(seen.filter(self._matches_any()))}."
+        for name in [] if self.quiet else self.wanted:
+            if seen.filter(self._matches(name)).is_empty():
+                yield self._miss(name, seen)
+
+    def _spelling(self) -> pl.Expr:
+        raise NotImplementedError
+
+    def _matches(self, name: str) -> pl.Expr:
+        raise NotImplementedError
+
+    def _matches_any(self) -> pl.Expr:
+        return pl.any_horizontal(False, *map(self._matches, self.wanted))
+
+    def _totals(self) -> pl.DataFrame:
+        return pl.concat(self._seen, how="diagonal").group_by("name", "ingredient").sum()
+
+    def _miss(self, name: str, seen: pl.DataFrame) -> str:
+        return f"--{self.option} {name!r} matches no case.{near_names(name, seen)}"
+
+
+class DrugFilter(NameFilter):
+    """Matches whole words of a name or ingredient: CITALOPRAM does not find ESCITALOPRAM."""
+
+    def keep(self, drugs: pl.DataFrame) -> pl.DataFrame:
+        """The rows whose `name` or `ingredient` matches; all of them if no drug was asked for."""
+        if not self:
+            return drugs
+        distinct = drugs.group_by("name", "ingredient").len()
+        self._seen.append(distinct)
+        matched = distinct.filter(self._matches_any())
+        return drugs.join(matched, on=["name", "ingredient"], how="semi", nulls_equal=True)
+
+    def _spelling(self) -> pl.Expr:
+        return drug_name(pl.first())
+
+    def _matches(self, name: str) -> pl.Expr:
+        words = rf"(?:^|\W){pl.escape_regex(name)}(?:$|\W)"
+        return pl.any_horizontal(pl.col("name", "ingredient").str.contains(words).fill_null(False))
+
+
+class TermFilter(NameFilter):
+    """Matches whole terms: Small cell lung cancer does not find Non-small cell lung cancer."""
+
+    def first_term(self, rows: pl.DataFrame, key: str, column: str) -> pl.DataFrame:
+        """For each `key` with a matching term, that term as `name`: the one asked for first, else the
+        first listed. If none was asked for, every term matches but those for an unknown indication."""
+        distinct = rows.group_by(column).len().with_columns(name=term(pl.col(column)))
+        if self:
+            self._seen.append(distinct.select("name", "len"))
+            order = {name: self.wanted.index(name) for name in self.wanted}
+            ranks = distinct.with_columns(rank=pl.col("name").replace_strict(order, default=None))
+        else:
+            ranks = distinct.filter(~pl.col("name").is_in(_UNKNOWN_INDICATIONS)).with_columns(rank=0)
+        matched = rows.join(ranks.drop_nulls(), on=column, maintain_order="left")
+        if self:
+            matched = matched.sort("rank", maintain_order=True)
+        return matched.filter(pl.col(key).is_first_distinct()).select(key, "name")
+
+    def notes(self) -> Iterator[str]:
+        yield from super().notes()
+        if self and not self.quiet:
+            lowered = [name.lower() for name in self.wanted]
+            longer = pl.col("name").str.to_lowercase().str.contains_any(lowered) & ~self._matches_any()
+            if not (related := self._totals().filter(longer)).is_empty():
+                yield f"--{self.option} matches whole terms, so it left out {_listed(related)}."
+
+    def _spelling(self) -> pl.Expr:
+        return term(pl.first())
+
+    def _matches(self, name: str) -> pl.Expr:
+        return pl.col("name").eq_missing(pl.lit(name))
+
+
+def near_names(name: str, seen: pl.DataFrame) -> str:
+    """Return " Near names: ..." for the commonest names that contain `name`, then those spelled like it."""
+    by_count = seen.sort("len", "name", descending=[True, False])
+    known = pl.concat([by_count["name"], by_count["ingredient"]]).drop_nulls().unique(maintain_order=True)
+    containing = known.filter(known.str.to_lowercase().str.contains(name.lower(), literal=True))
+    first_word = {re.split(r"\W", other)[0]: other for other in reversed(known.to_list())}
+    spellings = first_word | {other: other for other in known}
+    alike = [spellings[match] for match in get_close_matches(name, spellings, n=5, cutoff=0.7)]
+    near = list(dict.fromkeys([*containing.head(5), *alike]))[:8]
+    return f" Near names: {'; '.join(near)}." if near else ""
+
+
+def _listed(seen: pl.DataFrame) -> str:
+    named = seen.group_by(name=pl.coalesce("name", "ingredient")).agg(pl.col("len").sum())
+    ranked = named.sort("len", "name", descending=[True, False])
+    shown = [f"{name} ({count:,})" for name, count in ranked.head(_NAMES_SHOWN).rows()]
+    more = f"; and {ranked.height - _NAMES_SHOWN:,} rarer names" if ranked.height > _NAMES_SHOWN else ""
+    return "; ".join(shown) + more
