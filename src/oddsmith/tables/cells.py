@@ -18,6 +18,19 @@ GAP_WORDS = SPREADSHEET_ERRORS | {
 }
 """Keys that mean a gap. `None` and `unknown` are real answers, so they are not here."""
 
+NO_RESULT_WORDS = frozenset(
+    {"unknown", "unk", "missing", "refused", "declined", "pending", "don't know", "no result", "no data"}
+    | {f"not {what}" for what in ("done", "known", "recorded", "measured", "tested", "assessed")}
+    | {f"not {what}" for what in ("available", "applicable", "specified", "stated", "reported", "given")}
+)
+"""Keys that are gaps among numbers, but levels among categories."""
+
+NOT_DETECTED_WORDS = frozenset(
+    {"tnd", "target not detected", "not detected", "none detected", "undetected", "undetectable"}
+    | {"ldl", "<ldl", "< ldl", "bdl", "<lod", "< lod", "below detection", "below detection limit"}
+)
+"""Keys that are 0 among numbers. `ND` is not one: it also stands for "not done"."""
+
 YES_NO = (("yes", "no"), ("y", "n"), ("true", "false"), ("t", "f"))
 
 _WHOLE_NUMBER = re.compile(r"(-?[0-9]+)\.0+")
@@ -42,7 +55,7 @@ def tidy(text: str) -> str:
     """A cell or header as it is shown: single spaces, none at the ends, and composed accents."""
     if not text.isascii():
         text = unicodedata.normalize("NFC", text).replace("\u200b", "").replace("\ufeff", "")
-    return " ".join(text.split())
+    return " ".join(text.replace("\0", "").split())
 
 
 def declared_no(levels: Sequence[str]) -> str | None:

@@ -39,6 +39,8 @@ class ReadOptions(Options):
     """What separates cells: comma, semicolon, tab, bar, space or any one character."""
     decimal: Literal["point", "comma"] | None = None
     """The decimal mark, where the file leaves it in doubt: point or comma."""
+    date_order: Literal["dmy", "mdy"] | None = None
+    """Whether 01/02/2024 is day-first (dmy) or month-first (mdy), where the file leaves it in doubt."""
     header_row: int | None = Field(default=None, ge=1)
     """The row that names the columns, counted from 1, where it is not found unaided."""
     na: Codes = Field(default_factory=dict)

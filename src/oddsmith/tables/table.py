@@ -28,6 +28,12 @@ class ColumnInfo:
     """Codes, such as 999, that were read as gaps."""
     percent: bool = False
     """The numbers were written with a percent sign; `45%` is 45."""
+    below: float | None = None
+    """The largest limit of cells like `<50`."""
+    above: float | None = None
+    """The smallest limit of cells like `>1000`."""
+    dates: bool = False
+    """The column holds dates. It is a String if they could be day-first or month-first."""
 
 
 @dataclass(frozen=True)

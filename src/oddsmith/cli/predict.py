@@ -1,0 +1,56 @@
+"""`oddsmith predict`."""
+
+import sys
+from typing import Annotated, Any
+
+from cyclopts import Parameter
+
+from oddsmith.cli.flags import with_flags
+from oddsmith.model.predict_options import PredictOptions
+
+
+@with_flags(PredictOptions)
+def command(
+    model: str,
+    data: Annotated[str, Parameter(allow_leading_hyphen=True)],
+    /,
+    *,
+    out: str | None = None,
+    **given: Any,
+) -> None:
+    """Score patients with a saved model: their own columns, then risk, predicted and flags.
+
+    Parameters
+    ----------
+    model
+        The model.json that `oddsmith fit` wrote, or its folder.
+    data
+        The patients, or - for standard input.
+    out
+        A .csv, .tsv, .xlsx or .parquet file to write. Without it, CSV goes to standard output.
+    """
+    from pathlib import Path
+
+    from oddsmith.files import refuse_overwrite
+    from oddsmith.model.predict import caveats, predict_to
+    from oddsmith.model.storage import load_model
+    from oddsmith.tables.names import counted
+
+    loaded = load_model(model)
+    if out is not None:
+        refuse_overwrite([out], [model, Path(model, "model.json")])
+    summary = predict_to(loaded, data, sys.stdout.buffer if out is None else out, **given)
+    sys.stdout.flush()
+
+    lines = [note.message for note in summary.notes] + caveats(loaded)
+    lines.append(
+        f"Scored {summary.rows - summary.unscored:,} of {counted(summary.rows, 'row')} for the risk that "
+        f"{loaded.outcome!r} is {loaded.event!r}, which is predicted from a risk of {loaded.threshold:.3g}."
+    )
+    if summary.unscored or summary.flagged:
+        lines.append(
+            f"{summary.unscored:,} got no risk and {summary.flagged:,} a risk with a caution; `flags` says why."
+        )
+    if out is not None:
+        lines.append(f"Wrote {counted(summary.written, 'row')} to {out}.")
+    print("\n".join(lines), file=sys.stderr)

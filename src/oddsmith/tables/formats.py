@@ -1,0 +1,164 @@
+"""Opening a path, standard input or data frame as a `Source`. A file's first bytes say what it is."""
+
+import gzip
+import io
+import os
+import sys
+import zipfile
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, BinaryIO, cast
+
+from oddsmith.errors import InputError, OddsmithError, suggest
+from oddsmith.tables.frames import open_frame, open_parquet
+from oddsmith.tables.limits import LONGEST_LINE, check_unpacked
+from oddsmith.tables.names import listed, spelled
+from oddsmith.tables.options import ReadOptions
+from oddsmith.tables.source import Source
+from oddsmith.tables.text import open_text
+
+CHUNK_BYTES = 8_000_000
+Opener = Callable[[], BinaryIO]
+
+_SIGNATURES = {
+    b"\x1f\x8b": "gzip",
+    b"PK\x03\x04": "zip",
+    b"\xd0\xcf\x11\xe0": "workbook",
+    b"PAR1\x15": "parquet",
+    b"$FL2": "sav",
+    b"$FL3": "sav",
+    b"<stata_dta>": "dta",
+    b"HEADER RECORD*******LIB": "xport",
+    bytes(12) + b"\xc2\xea\x81\x60": "sas7bdat",
+}
+_UNSIGNED = {".dta": "dta", ".por": "por", ".parquet": "parquet"}
+
+
+def open_source(data: Any, options: ReadOptions, wanted: Sequence[str] = ()) -> Source:
+    """`wanted` names columns that the table must have, which helps to choose among a workbook's sheets."""
+    if not isinstance(data, str | os.PathLike):
+        return open_frame(data)
+    path = Path(data).expanduser() if str(data).startswith("~/") else Path(data)
+    name = "standard input" if data == "-" else path.name
+    if data != "-" and path.is_file():
+        file = _File(name, lambda: path.open("rb"), path.stat().st_size, path)
+    else:
+        content = sys.stdin.buffer.read() if data == "-" else _read_pipe(path)
+        file = _File(name, lambda: io.BytesIO(content), len(content))
+    with _damage(name):
+        source = file.open(options, wanted)
+    batches = source.batches
+
+    def guarded() -> Iterator[Any]:
+        with _damage(name):
+            yield from batches()
+
+    source.batches = guarded
+    return source
+
+
+def _read_pipe(path: Path) -> bytes:
+    if path.is_dir():
+        raise InputError(f"{path} is a folder. Give the file that holds the table.")
+    if not path.exists():
+        beside = [other.name for other in path.parent.iterdir()] if path.parent.is_dir() else []
+        raise InputError(
+            f"There is no file {path}.{suggest(path.name, beside) or ' Check its name and folder.'}"
+        )
+    if not path.is_fifo():
+        raise InputError(f"{path} is not a file. Give a file, or - for standard input.")
+    return path.read_bytes()
+
+
+@contextmanager
+def _damage(name: str) -> Iterator[None]:
+    """Each parser fails on a damaged file in its own way; those written in Rust may even panic."""
+    try:
+        yield
+    except BaseException as error:
+        failed = isinstance(error, Exception) or type(error).__name__ == "PanicException"
+        if not failed or isinstance(error, OddsmithError | PermissionError):
+            raise
+        reason = (str(error).splitlines() or [type(error).__name__])[0][:120]
+        raise InputError(
+            f"{name} cannot be read ({reason}). It may be damaged, cut short or protected by a password. "
+            "Save it again, with no password."
+        ) from error
+
+
+class _File:
+    def __init__(self, name: str, opener: Opener, size: int, path: Path | None = None) -> None:
+        self.name, self.opener, self.size, self.path = name, opener, size, path
+        self.packed = False
+
+    def open(self, options: ReadOptions, wanted: Sequence[str]) -> Source:
+        with self.opener() as file:
+            start = file.read(32)
+        kind = next((kind for mark, kind in _SIGNATURES.items() if start.startswith(mark)), None)
+        kind = kind or _UNSIGNED.get(Path(self.name).suffix.lower())
+        if kind is None:
+            return open_text(self.name, self._chunks, options)
+        if self.packed:
+            if kind == "gzip":
+                raise InputError(f"{self.name} is packed twice. Unpack it first.")
+            content = b"".join(self._chunks())
+            self.opener = lambda: io.BytesIO(content)
+        if kind == "gzip":
+            return self._unpacked(self._gunzip).open(options, wanted)
+        with self.opener() as file:
+            if kind == "parquet":
+                return open_parquet(self.name, self.path.absolute() if self.path else file.read())
+            if kind in ("zip", "workbook"):
+                return self._open_office(file, kind, options, wanted)
+            from oddsmith.tables.labelled import open_labelled
+
+            return open_labelled(self.name, file, kind, options, self.path)
+
+    def _open_office(self, file: BinaryIO, kind: str, options: ReadOptions, wanted: Sequence[str]) -> Source:
+        from oddsmith.tables import workbook
+
+        if kind == "zip":
+            archive = zipfile.ZipFile(file)
+            names = archive.namelist()
+            if "[Content_Types].xml" not in names and "content.xml" not in names:
+                members = [n for n in names if not n.endswith("/") and not n.startswith(("__MACOSX", "."))]
+                member = (
+                    workbook.pick(options.sheet, members, self.name) if options.sheet else self._only(members)
+                )
+                inner = self._unpacked(lambda: self._unzip(member))
+                return inner.open(options.model_copy(update={"sheet": None}), wanted)
+            workbook.check_size(self.name, archive)
+            file.seek(0)
+        return workbook.open_workbook(self.name, file, options, wanted)
+
+    def _only(self, members: list[str]) -> str:
+        if self.packed or not members:
+            raise InputError(f"{self.name} is packed twice, or holds no file. Unpack it first.")
+        if len(members) > 1:
+            raise InputError(
+                f"{self.name} holds {listed(members)}. Choose one, as in {spelled('--sheet', members[0])}."
+            )
+        return members[0]
+
+    def _unpacked(self, opener: Opener) -> "_File":
+        inner = _File(self.name, opener, self.size)
+        inner.packed = True
+        return inner
+
+    def _gunzip(self) -> BinaryIO:
+        return cast(BinaryIO, gzip.open(self.path or self.opener()))
+
+    def _unzip(self, member: str) -> BinaryIO:
+        with zipfile.ZipFile(self.path or self.opener()) as archive:
+            return cast(BinaryIO, archive.open(member))
+
+    def _chunks(self) -> Iterator[bytes]:
+        total = 0
+        with self.opener() as file:
+            while chunk := file.read(CHUNK_BYTES):
+                chunk += file.readline(LONGEST_LINE)
+                total += len(chunk)
+                if self.packed:
+                    check_unpacked(self.name, total, self.size)
+                yield chunk

@@ -1,0 +1,76 @@
+"""polars and pandas frames, and Parquet files."""
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from oddsmith.errors import InputError
+from oddsmith.tables.header import name_columns
+from oddsmith.tables.limits import check_columns
+from oddsmith.tables.source import Source
+
+BATCH_CELLS = 2_000_000
+
+
+def open_frame(data: Any) -> Source:
+    source = Source("the table", [], lambda: iter([frame]))
+    if isinstance(data, pl.LazyFrame):
+        data = data.collect()
+    if isinstance(data, pl.DataFrame):
+        check_columns(source.name, data.width)
+        frame, source.names = data, data.columns
+    elif hasattr(data, "iloc") and hasattr(data, "columns"):
+        names = [
+            " ".join(map(str, name)).strip() if isinstance(name, tuple) else str(name)
+            for name in data.columns
+        ]
+        name_columns(source, names)
+        frame = pl.DataFrame({name: from_pandas(data.iloc[:, p]) for p, name in enumerate(source.names)})
+    else:
+        raise InputError(
+            f"Cannot read a {type(data).__name__}. Give a file's path, or a polars or pandas DataFrame."
+        )
+    return source
+
+
+def from_pandas(column: Any) -> pl.Series:
+    """A pandas column as a polars one, without needing pyarrow."""
+    dtype = column.dtype
+    if dtype.name == "category":
+        levels = [str(level) for level in dtype.categories]
+        lookup = pl.Series([*levels, None], dtype=pl.Enum(list(dict.fromkeys(levels))))
+        return lookup.gather(column.cat.codes.to_numpy().astype(np.int64) % len(lookup))
+    if dtype.kind == "M" and getattr(dtype, "tz", None):
+        column = column.dt.tz_localize(None)
+    if dtype.kind in "Mm":
+        return pl.Series(column.to_numpy(dtype=f"{dtype.kind}8[us]"))
+    if dtype.kind in "iufb":
+        if isinstance(dtype, np.dtype):
+            return pl.Series(column.to_numpy(), nan_to_null=True)
+        values = pl.Series(column.to_numpy(dtype=dtype.numpy_dtype, na_value=0))
+        return values.scatter(np.flatnonzero(column.isna().to_numpy()), None)
+    try:
+        codes, distinct = column.factorize()
+    except TypeError:  # Cells that are lists or the like.
+        codes, distinct = column.astype(str).factorize()
+    lookup = pl.Series([*map(str, distinct.tolist()), None], dtype=pl.String)
+    return lookup.gather(codes % len(lookup))
+
+
+def open_parquet(name: str, file: Path | bytes) -> Source:
+    scan = pl.scan_parquet(file, glob=False, hive_partitioning=False)
+    names = scan.collect_schema().names()
+    check_columns(name, len(names))
+
+    def batches() -> Iterator[pl.DataFrame]:
+        empty = True
+        for batch in scan.collect_batches(chunk_size=BATCH_CELLS // max(len(names), 1)):
+            empty = False
+            yield batch
+        if empty:
+            yield scan.head(0).collect()
+
+    return Source(name, names, batches)

@@ -1,0 +1,68 @@
+"""Finding columns by name, and naming them in messages."""
+
+import re
+import shlex
+from collections.abc import Iterable, Sequence
+
+from oddsmith.errors import InputError, suggest
+from oddsmith.tables.cells import tidy
+
+
+def name_key(name: str) -> str:
+    """`Weight Kg`, `weight_kg` and `weight.kg` share a key. `cd4` and `cd4%` do not."""
+    return re.sub(r"[ _.]+|(?<=\w)-(?=\w)", " ", tidy(name).casefold()).strip()
+
+
+def name_words(name: str) -> list[str]:
+    """The lower-case words of `patientID`, `d.time` or `Weight (kg)`."""
+    return re.findall(r"[^\W\d_]+|\d+|#", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).casefold())
+
+
+def matching(name: str, columns: Sequence[str]) -> list[str]:
+    """The column with just this name; failing that, those that differ only in case or spacing."""
+    if name in columns:
+        return [name]
+    for key in (lambda text: tidy(text).casefold(), name_key):
+        if found := [column for column in columns if key(column) == key(name)]:
+            return found
+    return []
+
+
+def find_column(name: str, columns: Sequence[str], file: str, purpose: str = "") -> str:
+    """The column that `name` means. `purpose`, such as "--outcome", goes in the error if there is none."""
+    found = matching(name, columns)
+    if len(found) == 1:
+        return found[0]
+    asked = f"{name!r} ({purpose})" if purpose else repr(name)
+    if found:
+        raise InputError(f"In {file}, {asked} could be any of {listed(found)}. Rename all but one.")
+    raise InputError(f"{file} has no column {asked}.{suggest(name, columns) or describe_columns(columns)}")
+
+
+def describe_columns(columns: Sequence[str]) -> str:
+    if len(columns) == 1:
+        return f" Its one column is {listed(columns)}; if it should have more, give --delimiter."
+    return f" Its columns are {listed(columns, 12)}; if those are not its names, give --header-row."
+
+
+def listed(values: Iterable[object], most: int = 5) -> str:
+    """`'a', 'b' and 3 more`, with long values cut short."""
+    texts = [str(value) for value in values]
+    shown = [repr(text if len(text) <= 60 else text[:57] + "...") for text in texts[:most]]
+    if len(texts) > most:
+        shown.append(f"{len(texts) - most:,} more")
+    return " and ".join(filter(None, [", ".join(shown[:-1]), *shown[-1:]]))
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def option(flag: str, *values: str, column: str | None = None) -> str:
+    """An option as it can be pasted into a shell: `--exclude 'a b,c'` or `--na age=999,-99`."""
+    cells = ['"' + v.replace('"', '""') + '"' if "," in v or v.startswith('"') else v for v in values]
+    return spelled(flag, ("" if column is None else f"{column}=") + ",".join(cells))
+
+
+def spelled(flag: str, value: str) -> str:
+    return flag + ("=" if value.startswith("-") else " ") + shlex.quote(value)

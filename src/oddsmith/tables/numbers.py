@@ -1,0 +1,161 @@
+"""Numbers as people write them: `12,5`, `1,200`, `45%`, `70 kg`, `<50`, `TND`."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+
+from oddsmith.tables.cells import NOT_DETECTED_WORDS
+
+EITHER_MARK = r"[1-9][0-9]{0,2}[.,][0-9]{3}"
+"""`1,234` and `1.234`: a whole number under one convention, and a fraction under the other."""
+
+_GROUPS = r"[1-9][0-9]{0,2}(?:%s[0-9]{3})+"
+_INDIAN = r"[1-9][0-9]?(?:,[0-9]{2})+,[0-9]{3}"
+_SPACED = _GROUPS % "[ ’']"
+_WHOLE = rf"(?:[0-9]+|{_SPACED})"
+_WITH_POINT = rf"^(?:(?:{_WHOLE}|{_GROUPS % ','}|{_INDIAN})(?:\.[0-9]*)?|\.[0-9]+)$"
+_WITH_COMMA = rf"^(?:(?:{_WHOLE}|{_GROUPS % '[.]'})(?:,[0-9]+)?|,[0-9]+)$"
+_PARTS = (
+    r"^(?<bound>[<>]=?|[≤≥])? ?(?<minus>[-+])?(?<currency>[$€£])? ?"
+    r"(?<digits>[.,]?[0-9](?:[0-9.,’' ]*[0-9])?\.?)(?<exponent>e[-+]?[0-9]+)? ?"
+    r"(?<unit>[%€]|[\p{L}°][\p{L}°/²³. ]*(?:/[\p{L}0-9.²³^ ]+)?)?$"
+)
+_LOOKALIKES = dict(
+    zip("０１２３４５６７８９．，＜＞％－−–\u00a0\u202f\u2009", "0123456789.,<>%---   ", strict=True)
+)
+
+
+@dataclass(frozen=True)
+class Marks:
+    """What is known about a file's decimal mark."""
+
+    decimal: str | None = None
+    """"point" or "comma"."""
+    certain: bool = False
+    """The user said so."""
+    delimiter: str | None = None
+
+
+@dataclass(frozen=True)
+class Numbers:
+    """The reading of each of a column's distinct texts."""
+
+    values: np.ndarray
+    """NaN where the text is not a number. `<50` is the nearest number under 50."""
+    bounds: np.ndarray
+    """-1 for `<50`, 1 for `>1000`, and otherwise 0."""
+    units: pl.Series
+    """In lower case; "" where there is none."""
+    not_detected: np.ndarray
+    decimal_commas: bool = False
+    doubtful: str | None = None
+    """A text like `1.234`, if nothing says which way to read it."""
+
+
+def file_marks(sample: pl.DataFrame, decimal: str | None, delimiter: str | None) -> Marks:
+    """Learn the decimal mark from the numbers in a file's first rows that can be read only one way."""
+    if decimal:
+        return Marks(decimal, True, delimiter)
+    rows = max(50_000 // max(sample.width, 1), 20)
+    texts = [column.alias("cell").head(rows) for column in sample if column.dtype == pl.String]
+    points = commas = 0
+    if texts:
+        cells = pl.concat(texts)
+        marked = cells.filter(cells.str.contains(r"^[-<> ]*[0-9][0-9 \u00a0\u202f]*[.,][0-9.,]*[0-9][ %]*$"))
+        digits = marked.str.replace_all(r"[^0-9.,]", "")
+        point, comma = (digits.str.contains(pattern) for pattern in (_WITH_POINT, _WITH_COMMA))
+        points, commas = int((point & ~comma).sum()), int((comma & ~point).sum())
+        if commas < 3 and 2 * commas < (point & comma).sum():
+            commas = 0  # A slip of the finger sets no convention.
+    if commas > 10 * points:
+        return Marks("comma", False, delimiter)
+    return Marks("point" if points > 10 * commas or delimiter == "," else None, False, delimiter)
+
+
+def read_numbers(texts: pl.Series, marks: Marks) -> Numbers:
+    """Read distinct, non-null texts. Plain numbers take polars' cast; only the rest are taken apart."""
+    values = texts.cast(pl.Float64, strict=False).to_numpy(writable=True)
+    odd = np.isnan(values)
+    if marks.decimal != "point":
+        odd |= texts.str.contains(f"^[-+]?{EITHER_MARK}$").to_numpy()
+    bounds, not_detected = np.zeros(len(texts), np.int8), np.zeros(len(texts), bool)
+    units = pl.repeat("", len(texts), eager=True)
+    if not odd.any():
+        return Numbers(values, bounds, units, not_detected)
+
+    parts = _take_apart(texts.filter(odd))
+    point, comma = parts["point"].to_numpy(), parts["comma"].to_numpy()
+    either = np.abs(point - comma) > 0
+    only_comma = np.isnan(point) & ~np.isnan(comma)
+    decimal = _column_mark(parts, either, texts.filter(~odd), marks) if either.any() else "point"
+    read = np.where(only_comma | (either & (decimal == "comma")), comma, point)
+    bound = np.where(np.isnan(read), 0, parts["bound"].to_numpy())
+    read = np.where(bound == 0, read, np.nextafter(read, np.where(bound < 0, -np.inf, np.inf)))
+    not_detected[odd] = parts["not_detected"].to_numpy()
+    values[odd], bounds[odd] = read, bound
+    values[not_detected] = 0.0
+    return Numbers(
+        values,
+        bounds,
+        units.scatter(np.flatnonzero(odd), parts["unit"]),
+        not_detected,
+        decimal_commas=bool(only_comma.any()) or decimal == "comma",
+        doubtful=None if decimal else str(texts.filter(odd).filter(either).min()),
+    )
+
+
+def _take_apart(texts: pl.Series) -> pl.DataFrame:
+    """Each text's value with a decimal point and with a decimal comma, where it has one."""
+    text = pl.first().str.replace_many(_LOOKALIKES).str.strip_chars(" \t\r\n\0'").str.to_lowercase()
+    digits = pl.col("digits")
+
+    def value(pattern: str, grouping: str) -> pl.Expr:
+        plain = digits.str.replace_all(grouping, "").str.replace(",", ".", literal=True)
+        number = pl.concat_str("minus", plain, "exponent", ignore_nulls=True).cast(pl.Float64, strict=False)
+        return pl.when(digits.str.contains(pattern)).then(number)
+
+    parts = (
+        texts.to_frame("text")
+        .select(text)
+        .with_columns(parts=pl.first().str.extract_groups(_PARTS))
+        .unnest("parts")
+    )
+    return parts.select(
+        "digits",
+        point=pl.coalesce(value(_WITH_POINT, r"[ ’',]"), pl.col("text").cast(pl.Float64, strict=False)),
+        comma=value(_WITH_COMMA, r"[ ’'.]"),
+        bound=pl.when(pl.col("bound") == "<").then(-1).when(pl.col("bound") == ">").then(1).otherwise(0),
+        unit=pl.coalesce("currency", "unit", pl.lit("")).str.strip_chars(". "),
+        not_detected=pl.col("text").is_in(NOT_DETECTED_WORDS),
+    )
+
+
+def _column_mark(parts: pl.DataFrame, either: np.ndarray, plain: pl.Series, marks: Marks) -> str | None:
+    """How to read a column's `1,234` or `1.234`; None if that is in doubt."""
+    if marks.certain:
+        return marks.decimal
+    point, comma = parts["point"].is_not_null(), parts["comma"].is_not_null()
+    commas = int((comma & ~point).sum())
+    points = int((point & ~comma).sum()) + int(plain.str.contains(".", literal=True).sum())
+    if commas:
+        outvoted = marks.decimal == "point" or (marks.decimal is None and commas < min(3, either.sum()))
+        return None if points or outvoted else "comma"
+    if points:
+        return "point"
+    if marks.decimal:
+        return marks.decimal
+    # Nothing else in the file has a mark. Beside 566, a 2,063 is a count; a 2.063 might be.
+    digits = pl.concat([parts["digits"].filter(~either).drop_nulls(), plain])
+    beside_counts = digits.str.contains(r"^[0-9]{2,}$").any()
+    dotted = parts["digits"].filter(either).str.contains(".", literal=True)
+    if marks.delimiter == ";" or dotted.any() != dotted.all():
+        return None
+    return "point" if beside_counts != dotted.all() else None
+
+
+def doubt_message(column: str, text: str) -> str:
+    return (
+        f"In {column!r}, {text.strip()!r} could have a decimal mark or a thousands separator. "
+        "Say which mark the file uses for decimals: --decimal point or --decimal comma."
+    )

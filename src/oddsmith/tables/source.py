@@ -1,0 +1,63 @@
+"""A table as its file holds it: named columns in batches of rows, before any cell is interpreted."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field
+
+import polars as pl
+
+from oddsmith.errors import InputError
+from oddsmith.tables.names import find_column
+from oddsmith.tables.options import EVERY_COLUMN
+from oddsmith.tables.table import ColumnInfo, Finding
+
+
+@dataclass
+class Source:
+    name: str
+    names: list[str]
+    batches: Callable[[], Iterator[pl.DataFrame]]
+    """Starts a pass over the rows, which yields at least one batch. Text files give String columns."""
+    declared: dict[str, ColumnInfo] = field(default_factory=dict)
+    """What the file says of its columns: labels, units, value labels and missing codes."""
+    notes: list[Finding] = field(default_factory=list)
+    """Complete once a pass has ended."""
+    repeated: dict[str, str] = field(default_factory=dict)
+    """The name given to each column whose header repeats an earlier one, and that header."""
+    delimiter: str | None = None
+    workbook: bool = False
+
+    def tell(self, message: str, *, warn: bool = False) -> None:
+        finding = Finding("warning" if warn else "note", None, message)
+        if finding not in self.notes:
+            self.notes.append(finding)
+
+    def info(self, name: str) -> ColumnInfo:
+        return self.declared.get(name, ColumnInfo())
+
+    def find(self, name: str, purpose: str = "") -> str:
+        return find_column(name, self.names, self.name, purpose)
+
+    def refuse_repeats(self, used: Sequence[str]) -> None:
+        """Stop if a needed header stands over two columns, and nothing says which is meant."""
+        for renamed, header in self.repeated.items():
+            if header in used and renamed not in used:
+                raise InputError(
+                    f"{self.name} has more than one column named {header!r}. Rename all but one."
+                )
+
+    def codes(self, given: dict[str, tuple[str, ...]], flag: str) -> dict[str, tuple[str, ...]]:
+        """The values of --na or --not-na that apply to each column."""
+        codes = dict.fromkeys(self.names, given.get(EVERY_COLUMN, ()))
+        for name, values in given.items():
+            if name != EVERY_COLUMN:
+                codes[self.find(name, flag)] += values
+        return codes
+
+
+def cells_of(frame: pl.DataFrame, name: str) -> pl.Series:
+    """A column under a plain name, because polars takes a name like `*` or `^a.*$` for a pattern."""
+    return frame.get_column(name).alias("cell")
+
+
+def is_text(dtype: pl.DataType) -> bool:
+    return dtype == pl.String or isinstance(dtype, pl.Categorical | pl.Enum)
