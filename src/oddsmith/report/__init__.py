@@ -1,1 +1,1 @@
-"""Views of results: terminal, charts, HTML and Word. No statistics are computed here."""
+"""Views of results: the terminal summary, the HTML report, the Word file and the figures."""

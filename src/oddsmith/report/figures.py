@@ -1,0 +1,98 @@
+"""A report's figures by name: on matplotlib's axes, or as files for print."""
+
+import io
+from collections.abc import Iterator
+from dataclasses import replace
+from itertools import groupby
+from typing import Literal
+
+import matplotlib.figure
+import matplotlib.style
+from matplotlib.axes import Axes
+
+from oddsmith.errors import InputError, suggest
+from oddsmith.model.schema import Model
+from oddsmith.report import painter, text
+from oddsmith.report.compose import compose
+from oddsmith.report.document import Document, Figure, Group, Table
+from oddsmith.study.results import Results
+
+Format = Literal["svg", "pdf", "png"]
+DOTS_PER_INCH = 300
+ROWS_PER_PAGE, RULERS_PER_PAGE, PANELS_PER_PAGE = 38, 18, 12
+# No dates and no random ids, so that the same results give the same files.
+METADATA = {"svg": {"Date": None}, "pdf": {"CreationDate": None}, "png": {}}
+SETTINGS = {"svg.fonttype": "none", "svg.hashsalt": "oddsmith", "pdf.fonttype": 42}
+
+
+def available(results: Results, model: Model | None) -> list[str]:
+    """The names that `draw` takes for these results."""
+    return [block.name for block in compose(results, model).figures()]
+
+
+def draw(name: str, results: Results, model: Model | None, ax: Axes | None = None) -> Axes:
+    """Draw one figure on `ax`, or on a new pyplot figure, which a notebook then shows.
+
+    The panels of "curves" are the `child_axes` of the axes returned.
+    """
+    document = compose(results, model)
+    blocks = {block.name: block for block in document.figures()}
+    if name not in blocks:
+        raise InputError(
+            f"This study has no figure {name!r}.{suggest(name, blocks)} It has: {', '.join(blocks)}."
+        )
+    if ax is None:
+        from matplotlib import pyplot
+
+        _, ax = pyplot.subplots(figsize=painter.inches(blocks[name]), layout="constrained")
+    painter.paint(blocks[name], ax, _title(document, blocks[name]))
+    return ax
+
+
+def files(results: Results, model: Model | None, format: Format) -> dict[str, bytes]:
+    """Every figure, by file name. One too long for a page continues in `name-2`, `name-3` and so on."""
+    if format not in METADATA:
+        raise InputError(f"Figures can be saved as svg, pdf or png, not as {format!r}.")
+    document = compose(results, model)
+    return {
+        f"{block.name}{f'-{number}' if number > 1 else ''}.{format}": content
+        for block in document.figures()
+        for number, content in enumerate(pages(document, block, format), 1)
+    }
+
+
+def pages(document: Document, block: Figure | Table, format: Format, dpi: int = DOTS_PER_INCH) -> list[bytes]:
+    """One figure as files, whatever the caller's matplotlib settings, which are left as they were."""
+    found = []
+    with matplotlib.style.context(["default", SETTINGS]):
+        for page in _split(block):
+            figure = matplotlib.figure.Figure(figsize=painter.inches(page), layout="constrained")
+            painter.paint(page, figure.add_subplot(), _title(document, page))
+            file = io.BytesIO()
+            figure.savefig(file, format=format, dpi=dpi, metadata=METADATA[format])
+            found.append(file.getvalue())
+    return found
+
+
+def _title(document: Document, block: Figure | Table) -> str:
+    simulated = "Simulated data. " if document.simulated else ""
+    return f"{text.plain(block.title)}\n{simulated}Event: {text.plain(document.event)}"
+
+
+def _split(block: Figure | Table) -> Iterator[Figure | Table]:
+    if isinstance(block, Figure):
+        for start in range(0, len(block.charts), PANELS_PER_PAGE):
+            yield replace(block, charts=block.charts[start : start + PANELS_PER_PAGE])
+        return
+    rows = [(group.title, row) for group in block.groups for row in group.rows]
+    # Each page of a nomogram needs the scale of points, which is its first row.
+    head, size = (rows[:1], RULERS_PER_PAGE) if block.is_drawing else ([], ROWS_PER_PAGE)
+    rows = rows[len(head) :]
+    titles = sum(bool(group.title) for group in block.groups)
+    count = -(-(len(rows) + titles) // size)
+    for page in range(count):
+        own = head + rows[page * len(rows) // count : (page + 1) * len(rows) // count]
+        yield replace(
+            block,
+            body=[Group(title, [row for _, row in run]) for title, run in groupby(own, lambda each: each[0])],
+        )

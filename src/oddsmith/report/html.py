@@ -1,0 +1,45 @@
+"""The report as one HTML file that needs no network and no JavaScript."""
+
+from functools import cache
+from itertools import count
+
+from jinja2 import Environment, PackageLoader, StrictUndefined, Template
+from markupsafe import Markup
+
+from oddsmith.model.schema import Model
+from oddsmith.report import names, svg, text
+from oddsmith.report.compose import compose
+from oddsmith.study.results import Results
+
+
+def render(results: Results, model: Model | None) -> str:
+    """The same results always give the same bytes."""
+    numbers = {"Table": count(1), "Figure": count(1)}
+    return _template().render(document=compose(results, model), number=lambda kind: next(numbers[kind]))
+
+
+def warm_up() -> None:
+    """Do the importing and compiling now, so that it can overlap other work."""
+    _template()
+
+
+@cache
+def _template() -> Template:
+    environment = Environment(
+        loader=PackageLoader("oddsmith.report"),
+        autoescape=True,
+        undefined=StrictUndefined,
+        finalize=_printable,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        keep_trailing_newline=True,
+        auto_reload=False,
+    )
+    environment.globals.update(svg=svg, SIMULATED=names.SIMULATED)
+    for name in environment.list_templates():
+        environment.get_template(name)
+    return environment.get_template("report.html")
+
+
+def _printable(value: object) -> object:
+    return text.plain(value) if isinstance(value, str) and not isinstance(value, Markup) else value

@@ -1,0 +1,137 @@
+"""The charts of held-out risks: ROC, calibration, precision-recall and decision curves."""
+
+import math
+from collections.abc import Mapping
+
+from oddsmith.metrics.calibration import CalibrationCurve
+from oddsmith.metrics.discrimination import Curve
+from oddsmith.metrics.estimate import Metrics
+from oddsmith.report import names, text
+from oddsmith.report.charts import (
+    GREY,
+    GUIDE,
+    INK,
+    VERMILION,
+    Area,
+    Axis,
+    Chart,
+    Dots,
+    Line,
+    Mark,
+    Pen,
+    band,
+    uprights,
+)
+from oddsmith.report.document import Figure
+from oddsmith.study.results import ModelResults
+
+IDEAL = Line([0, 1], [0, 1], GUIDE, "Ideal")
+HISTOGRAM_HEIGHT = 0.1
+
+
+def roc_chart(curves: Mapping[str, Curve], metrics: Mapping[str, Metrics], *extra: Mark) -> Chart | None:
+    lines = []
+    for position, (name, curve) in enumerate(curves.items()):
+        auc = metrics.get(name, {}).get("auc")
+        label = names.model_label(name) + (f", AUC {text.fine(auc.estimate)}" if auc else "")
+        if curve.x:
+            lines.append(Line(curve.x, curve.y, Pen.series(position), label))
+    if not lines:
+        return None
+    x, y = Axis.share("False alarms (1 - specificity)"), Axis.share("Events caught (sensitivity)")
+    return Chart(x, y, [*lines, Line([0, 1], [0, 1], GUIDE, "Chance"), *extra])
+
+
+def roc(results: ModelResults) -> Figure | None:
+    seen, metrics = results.curves.get(results.model), results.validation.get(results.model, {})
+    if seen is None:
+        return None
+    point = []
+    if {"sensitivity", "specificity"} <= set(metrics):
+        x, y = 1 - metrics["specificity"].estimate, metrics["sensitivity"].estimate
+        point = [Dots([x], [y], VERMILION, "diamond", "At the threshold")]
+    chart = roc_chart({results.model: seen.roc}, results.validation, *point)
+    note = "The nearer the top left corner, the better the model ranks patients."
+    return chart and Figure("roc", "ROC curve", note, [chart])
+
+
+def overlaid_roc(results: ModelResults) -> Figure | None:
+    chart = roc_chart({name: seen.roc for name, seen in results.curves.items()}, results.validation)
+    return chart and Figure("roc_comparison", "ROC curves of all models", "", [chart])
+
+
+def _risk_axes(curves: list[CalibrationCurve]) -> tuple[Axis, Axis]:
+    """Both axes run to the same round risk, so that the ideal is the diagonal."""
+    values = [value for curve in curves for value in (*curve.predicted, *curve.observed)]
+    values += [
+        value for c in curves for group in c.groups for value in (group.predicted, group.observed.high)
+    ]
+    return Axis.share("Predicted risk", values), Axis.share("Observed rate", values)
+
+
+def calibration(results: ModelResults) -> Figure | None:
+    seen = results.curves.get(results.model)
+    if seen is None or not seen.calibration.groups:
+        return None
+    curve, groups = seen.calibration, seen.calibration.groups
+    x, y = _risk_axes([curve])
+    marks: list[Mark] = [_histogram(curve.histogram, HISTOGRAM_HEIGHT * y.high), IDEAL]
+    if curve.predicted:
+        marks.append(band(curve.predicted, curve.low, curve.high))
+        marks.append(Line(curve.predicted, curve.observed, label="Smoothed, with 95% band"))
+    marks.append(uprights([(g.predicted, g.observed.low, g.observed.high) for g in groups], Pen(INK, 1.0)))
+    observed = [group.observed.estimate for group in groups]
+    marks.append(Dots([group.predicted for group in groups], observed, INK, label="Groups of similar risk"))
+    note = "On the diagonal, risks mean what they say. The grey bars show where patients' risks lie."
+    return Figure("calibration", "Calibration", note, [Chart(x, y, marks)])
+
+
+def _histogram(counts: list[int], height: float) -> Area:
+    scale = height / max([*counts, 1])
+    x = [edge / len(counts) for i in range(len(counts)) for edge in (i, i + 1)]
+    return Area([0, *x, 1], [0, *(n * scale for n in counts for _ in range(2)), 0], GREY, 0.35)
+
+
+def overlaid_calibration(results: ModelResults) -> Figure | None:
+    curves = {name: seen.calibration for name, seen in results.curves.items()}
+    lines = [
+        Line(curve.predicted, curve.observed, Pen.series(position), names.model_label(name))
+        for position, (name, curve) in enumerate(curves.items())
+        if curve.predicted
+    ]
+    if not lines:
+        return None
+    chart = Chart(*_risk_axes(list(curves.values())), [*lines, IDEAL])
+    return Figure("calibration_comparison", "Smoothed calibration of all models", "", [chart])
+
+
+def precision_recall(results: ModelResults) -> Figure | None:
+    seen, rate = results.curves.get(results.model), results.data.events / results.data.rows_used
+    if seen is None or not seen.precision_recall.x:
+        return None
+    marks = [
+        Line(seen.precision_recall.x, seen.precision_recall.y, label=names.model_label(results.model)),
+        Line([0, 1], [rate, rate], GUIDE, "Flagging at random"),
+    ]
+    chart = Chart(Axis.share("Events caught (recall)"), Axis.share("Flags that are right (precision)"), marks)
+    note = "What catching more events costs in false flags."
+    return Figure("precision_recall", "Precision and recall", note, [chart])
+
+
+def decision(results: ModelResults) -> Figure | None:
+    seen = results.curves.get(results.model)
+    if seen is None or not seen.decision.thresholds:
+        return None
+    curve = seen.decision
+    best = max(filter(math.isfinite, [*curve.model, *curve.treat_all, 1e-3]))
+    useful = [at for at, benefit in zip(curve.thresholds, curve.model, strict=True) if benefit > best / 100]
+    x = Axis.share("Threshold risk", [min(1.15 * max([*useful, results.threshold, 0.04]), 1.0)])
+    y = Axis.linear("Net benefit", [0, best])
+    marks = [
+        Line(curve.thresholds, curve.model, label=names.model_label(results.model)),
+        Line(curve.thresholds, curve.treat_all, Pen.series(1), "Treat all"),
+        Line([0, 1], [0, 0], Pen(INK, 1.2), "Treat none"),
+    ]
+    note = "The model helps at the thresholds where its line is above both of the others."
+    chart = Chart(x, Axis(y.label, -0.15 * y.high, y.high, y.ticks), marks)
+    return Figure("decision", "Decision curve", note, [chart])

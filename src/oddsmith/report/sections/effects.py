@@ -1,0 +1,160 @@
+"""What each predictor does: odds ratios, tests of whole predictors, and curves."""
+
+import math
+from itertools import groupby
+
+from oddsmith.methods.details import Coefficient, Details, EffectCurve
+from oddsmith.report import names, text
+from oddsmith.report.charts import GUIDE, RULE, Axis, Chart, Line, band, ends, round_values, uprights, whisker
+from oddsmith.report.document import Figure, Group, Paragraph, Points, Row, Section, Table, Tone
+from oddsmith.study.results import FitResults
+
+
+def saved_details(results: FitResults) -> Details:
+    return results.details.get(results.model) or Details()
+
+
+def section(results: FitResults) -> Section:
+    details = saved_details(results)
+    ratios = odds_ratios(results)
+    introduction = (
+        "An odds ratio over 1 means more risk and one under 1 less, between patients who are otherwise "
+        "alike. These are associations, not the effects of changing anything."
+    )
+    return Section.of(
+        "effects",
+        "Predictors",
+        Paragraph(
+            introduction if ratios.body else "The model uses no predictor: all patients get the same risk."
+        ),
+        Points(remarks(details)),
+        ratios,
+        _curves(results, details),
+        _tests(results, details),
+    )
+
+
+def remarks(details: Details) -> list[tuple[Tone, str]]:
+    """The method's own notes, and any separated or aliased column that they leave unnamed."""
+    said = " ".join(details.notes)
+    found: list[tuple[Tone, str]] = [("note", note) for note in details.notes]
+    for columns, lead in (
+        (details.separated, "These separate the events from the rest, so no ordinary fit exists"),
+        (details.aliased, "Dropped, because earlier columns already determine them"),
+    ):
+        if not all(column in said for column in columns):
+            found.append(("caution", f"{lead}: {text.listing(columns, 30)}."))
+    return found
+
+
+def method_note(details: Details) -> str:
+    return text.sentences(
+        details.estimation and f"Estimated by {details.estimation}.",
+        f"Intervals and p-values: {details.intervals}."
+        if details.intervals
+        else "This method gives no intervals or p-values.",
+        details.intervals
+        and details.after_selection
+        and "They follow a selection on the same rows, so are optimistic.",
+    )
+
+
+def terms(results: FitResults) -> list[tuple[str, list[Coefficient]]]:
+    """The coefficients that a reader can interpret, under the name of their term.
+
+    A curve's coefficients mean nothing one by one, so a single one stands for them.
+    """
+    shown = [each for each in saved_details(results).coefficients if each.kind != "intercept"]
+    position = {key: i for i, key in enumerate(dict.fromkeys(map(_columns, shown)))}
+    found = []
+    for columns, grouped in groupby(sorted(shown, key=lambda each: position[_columns(each)]), _columns):
+        members = list(grouped)
+        if any(each.kind == "curve" for each in members):
+            curve = Coefficient(columns[0], "a curve", "curve", math.nan)
+            members = [curve, *(each for each in members if each.kind == "gap")]
+        found.append((names.term_label(results, columns), members))
+    return found
+
+
+def _columns(coefficient: Coefficient) -> tuple[str, ...]:
+    return (coefficient.column, coefficient.partner[0]) if coefficient.partner else (coefficient.column,)
+
+
+def ratio_header(details: Details) -> list[str]:
+    return ["Predictor", "Odds ratio (95% CI)", "p"] if details.intervals else ["Predictor", "Odds ratio"]
+
+
+def ratio_cells(details: Details, coefficient: Coefficient) -> list[str]:
+    ratio = text.interval(coefficient.odds_ratio, text.ratio)
+    return [ratio, text.p_value(coefficient.p)] if details.intervals else [ratio]
+
+
+def odds_ratios(results: FitResults) -> Table:
+    details, found = saved_details(results), terms(results)
+    axis = Axis.ratio("Odds ratio", ends(each.odds_ratio for _, members in found for each in members))
+
+    def row(prefix: str, each: Coefficient) -> Row:
+        cells = [prefix + names.contrast(results, each), *ratio_cells(details, each)]
+        return Row(cells, whisker(each.odds_ratio, axis))
+
+    body: list[Row | Group] = [
+        row(f"{name}, ", members[0])
+        if len(members) == 1
+        else Group(name, [row("", each) for each in members])
+        for name, members in found
+    ]
+    kinds = {each.kind for each in details.coefficients}
+    note = text.sentences(
+        method_note(details),
+        "curve" in kinds and "A curve has no single odds ratio; it is drawn below.",
+        "interaction" in kinds
+        and "A row with × is a ratio of odds ratios. The rows of its two predictors hold where the other "
+        "is at its reference level, or at the centre that the equation gives.",
+    )
+    return Table("Odds ratios", ratio_header(details), body, note, axis=axis, name="odds_ratios")
+
+
+def _tests(results: FitResults, details: Details) -> Table:
+    header = ["Predictor", "df", "Wald χ²", "p", "Likelihood-ratio χ²", "p"]
+    width = 6 if any(math.isfinite(test.likelihood_ratio) for test in details.tests) else 4
+    rows = [
+        [
+            names.term_label(results, test.columns),
+            str(test.df),
+            text.fixed(test.wald),
+            text.p_value(test.wald_p),
+            text.fixed(test.likelihood_ratio),
+            text.p_value(test.likelihood_ratio_p),
+        ]
+        for test in details.tests
+    ]
+    note = text.sentences(
+        "Each row tests all of a predictor's coefficients together, with the other predictors kept.",
+        details.after_selection and "The p-values follow a selection on the same rows, so are optimistic.",
+        math.isfinite(details.aic)
+        and f"The model's deviance is {text.fixed(details.deviance, 1)} and its AIC "
+        f"{text.fixed(details.aic, 1)}.",
+    )
+    return Table("Does each predictor matter?", header[:width], [Row(cells[:width]) for cells in rows], note)
+
+
+def _curves(results: FitResults, details: Details) -> Figure:
+    charts = [_curve(results, curve) for curve in details.curves if curve.x and curve.x[0] < curve.x[-1]]
+    note = (
+        "Odds ratios against the median patient, with 95% bands. Ticks along the foot show where "
+        "patients lie."
+    )
+    return Figure("curves", "How risk changes along each number", note, charts)
+
+
+def _curve(results: FitResults, curve: EffectCurve) -> Chart:
+    effect, low, high = (
+        [math.exp(min(v, 700)) for v in line] for line in (curve.effect, curve.low, curve.high)
+    )
+    first, last = curve.x[0], curve.x[-1]
+    ticks = [(value, text.measure(value, 6)) for value in round_values(first, last, 5)]
+    x = Axis(names.label_with_unit(results, curve.column), first, last, ticks)
+    y = Axis.ratio("Odds ratio", [*effect, *low, *high])
+    rug = uprights([(at, y.low, y.low * (y.high / y.low) ** 0.04) for at in curve.rug], RULE)
+    marks = (band(curve.x, low, high), Line([first, last], [1, 1], GUIDE), Line(curve.x, effect), rug)
+    return Chart(x, y, marks, height=0.65)

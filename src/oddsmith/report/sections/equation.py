@@ -1,0 +1,128 @@
+"""The whole model, written so that a reader can work out a risk by hand."""
+
+from collections.abc import Iterator
+from itertools import pairwise, product
+
+from oddsmith.model.schema import Model
+from oddsmith.model.terms import BinsTerm, InteractionTerm, LevelsTerm, LinearTerm, SplineTerm, Term
+from oddsmith.report import text
+from oddsmith.report.document import Block, Group, Paragraph, Points, Row, Table
+
+HEADER = ("Where", "Add to S")
+
+
+def blocks(model: Model) -> list[Block]:
+    output = "risk" if model.calibrated else "score"
+    groups = [Group(title(model, term), list(_rows(model, term))) for term in model.terms]
+    note = text.sentences(
+        any(term.kind != "levels" and term.kind != "bins" for term in model.terms)
+        and "x is the predictor's value.",
+        any(term.kind == "interaction" for term in model.terms)
+        and "Under two names, x is the first and z the second.",
+        any(term.kind == "spline" for term in model.terms)
+        and "Add every row of a curve whose condition holds.",
+        "Coefficients are rounded here; model.json holds them in full.",
+    )
+    return [
+        Paragraph("Start from the intercept, and add each row that fits the patient. With S as the sum:"),
+        Paragraph(f"{output} = 1 / (1 + exp(-S))", "formula"),
+        Points([("note", note) for note in model.notes]),
+        Table("The model equation", HEADER, [Row(["Intercept", _number(model.intercept)]), *groups], note),
+        _fills(model),
+    ]
+
+
+def title(model: Model, term: Term) -> str:
+    def one(name: str) -> str:
+        column = model.input(name)
+        unit = column.unit if column.kind == "numeric" else None
+        return (column.label or name) + (f" ({unit})" if unit else "")
+
+    return " × ".join(map(one, term.inputs))
+
+
+def levels(model: Model, name: str) -> tuple[str, ...]:
+    column = model.input(name)
+    return column.levels if column.kind == "categorical" else ()
+
+
+def bin_labels(term: BinsTerm) -> list[str]:
+    cuts = [_exact(cut) for cut in term.cuts]
+    if not cuts:
+        return ["any x"]
+    below, above = ("<", "≤") if term.closed == "right" else ("≤", "<")
+    middle = [f"{low} {below} x {above} {high}" for low, high in pairwise(cuts)]
+    return [f"x {above} {cuts[0]}", *middle, f"x {'>' if term.closed == 'right' else '≥'} {cuts[-1]}"]
+
+
+def _rows(model: Model, term: Term) -> Iterator[Row]:
+    for condition, amount in _parts(model, term):
+        yield Row([condition, amount])
+    condition = "either is missing" if len(term.inputs) > 1 else "missing"
+    yield Row([condition, _number(term.missing) + (", and see the next table" if term.fill else "")])
+
+
+def _parts(model: Model, term: Term) -> Iterator[tuple[str, str]]:
+    match term:
+        case LinearTerm():
+            yield "any x", f"{_number(term.slope)} × {_less('x', term.center)}"
+        case LevelsTerm():
+            yield from zip(levels(model, term.inputs[0]), map(_number, term.effects), strict=True)
+        case BinsTerm():
+            yield from zip(bin_labels(term), map(_number, term.effects), strict=True)
+        case SplineTerm():
+            yield "any x", f"{_number(term.slope)} × {_less('x', term.center)}"
+            # The cubes nearly cancel beyond the last knot, so they need more digits.
+            for knot, weight in zip(term.knots, _cube_weights(term), strict=True):
+                yield f"x > {_exact(knot)}", f"{weight:z.10g} × {_less('x', knot)}³"
+        case InteractionTerm():
+            sides = [
+                list(enumerate(levels(model, name) or [f"any {x}"]))
+                for name, x in zip(term.inputs, "xz", strict=True)
+            ]
+            factors = [
+                _less(x, center) for x, center in zip("xz", term.centers, strict=True) if center is not None
+            ]
+            for (i, first), (j, second) in product(*sides):
+                if term.effects[i][j]:
+                    yield f"{first} and {second}", " × ".join([_number(term.effects[i][j]), *factors])
+
+
+def _cube_weights(term: SplineTerm) -> list[float]:
+    """The restricted spline, multiplied out into one truncated cube for each knot."""
+    *inner, before_last, last = term.knots
+    own = [curvature / (last - inner[0]) ** 2 for curvature in term.curvature]
+    pairs = list(zip(own, inner, strict=True))
+    return [
+        *own,
+        -sum(weight * (last - knot) for weight, knot in pairs) / (last - before_last),
+        sum(weight * (before_last - knot) for weight, knot in pairs) / (last - before_last),
+    ]
+
+
+def _fills(model: Model) -> Table:
+    groups = []
+    for term in model.terms:
+        rows = [
+            Row([f"{title(model, part)}: {row.cells[0]}", row.cells[1]])
+            for part in term.fill
+            for row in _rows(model, part)
+            if row.cells[1] != "0"
+        ]
+        groups += [Group(f"{title(model, term)} is missing", rows)] if rows else []
+    note = (
+        "A stored regression on the other predictors stands in for the missing value. Add each row that fits."
+    )
+    return Table("What to add where a value is missing", HEADER, groups, note)
+
+
+def _number(value: float) -> str:
+    return f"{value:z.6g}"
+
+
+def _exact(value: float) -> str:
+    return f"{value:z.12g}"
+
+
+def _less(variable: str, center: float) -> str:
+    return f"({variable} {'-' if center > 0 else '+'} {_exact(abs(center))})" if center else variable

@@ -1,0 +1,214 @@
+"""A document's blocks as Word's paragraphs, tables and pictures."""
+
+import io
+from collections import Counter
+from collections.abc import Sequence
+from typing import Any
+
+import docx
+from docx.enum.style import WD_STYLE_TYPE
+from docx.enum.text import WD_ALIGN_PARAGRAPH
+from docx.oxml import parse_xml
+from docx.oxml.ns import nsdecls, qn
+from docx.shared import Mm, Pt, RGBColor
+
+from oddsmith.report import figures, names, text
+from oddsmith.report.document import (
+    Block,
+    Document,
+    Figure,
+    Flow,
+    Heading,
+    KeyFigures,
+    Paragraph,
+    Points,
+    Row,
+    Table,
+)
+
+TEXT_WIDTH = 170
+"""Millimetres: A4 less its margins."""
+INK, MUTED, ACCENT = "1D2630", "56616E", "0B5C8F"
+# By style: size in points, colour, bold, space before and space after.
+STYLES = {
+    "Normal": (10.5, INK, False, 0, 6),
+    "Title": (20, INK, True, 0, 4),
+    "Heading 1": (15, INK, True, 20, 6),
+    "Heading 2": (12, INK, True, 14, 4),
+    "Caption": (10, ACCENT, True, 12, 4),
+    "Note": (8.5, MUTED, False, 4, 8),
+    "Cell": (9, INK, False, 1.5, 1.5),
+    "Number": (9, INK, False, 1.5, 1.5),
+    "Header": (8.5, MUTED, False, 0, 0),
+}
+TONES = {"good": "", "caution": "Caution: ", "bad": "Problem: ", "note": ""}
+RULE = 'w:val="single" w:sz="6" w:color="7B8591"'
+SHORT_TABLE = 24
+
+
+def _xml(tag: str, attributes: str = "", inside: str = "") -> Any:
+    return parse_xml(f"<w:{tag} {nsdecls('w')} {attributes}>{inside}</w:{tag}>")
+
+
+class Writer:
+    def __init__(self, document: Document) -> None:
+        self.document = document
+        self.file = docx.Document()
+        self.numbers: Counter[str] = Counter()
+        self.style_ids = {name: self._style(name, *look) for name, look in STYLES.items()}
+
+    def write(self) -> bytes:
+        document = self.document
+        self._page()
+        self._paragraph(document.title, "Title")
+        self._paragraph(document.subtitle, "Note")
+        if document.simulated:
+            self._paragraph(names.SIMULATED).runs[0].bold = True
+        for section in document.sections:
+            self._paragraph(section.title, "Heading 1")
+            for block in section.blocks:
+                self._block(block)
+        self._paragraph(document.footer, "Note")
+        saved = io.BytesIO()
+        self.file.save(saved)
+        return saved.getvalue()
+
+    def _style(self, name: str, size: float, colour: str, bold: bool, before: float, after: float) -> str:
+        styles: Any = self.file.styles
+        style = styles[name] if name in styles else styles.add_style(name, WD_STYLE_TYPE.PARAGRAPH)
+        for themed in style.element.findall(f".//{qn('w:rFonts')}"):
+            themed.getparent().remove(themed)
+        font, layout = style.font, style.paragraph_format
+        font.name, font.size, font.bold, font.color.rgb = (
+            "Arial",
+            Pt(size),
+            bold,
+            RGBColor.from_string(colour),
+        )
+        layout.space_before, layout.space_after = Pt(before), Pt(after)
+        layout.line_spacing = 1.15 if name == "Normal" else 1.0
+        if name == "Number":
+            layout.alignment = WD_ALIGN_PARAGRAPH.RIGHT
+        if name == "Caption":
+            layout.keep_with_next = True
+        return style.style_id
+
+    def _page(self) -> None:
+        page, document = self.file.sections[0], self.document
+        page.page_width, page.page_height = Mm(210), Mm(297)
+        page.left_margin = page.right_margin = page.top_margin = page.bottom_margin = Mm(20)
+        simulated = "Simulated data. " if document.simulated else ""
+        page.header.paragraphs[0].text = text.shorten(text.plain(f"{simulated}Event: {document.event}"), 110)
+        footer = page.footer.paragraphs[0]
+        footer.alignment = WD_ALIGN_PARAGRAPH.RIGHT
+        footer._p.append(_xml("fldSimple", 'w:instr="PAGE"', "<w:r><w:t>1</w:t></w:r>"))
+        about = self.file.core_properties
+        about.title, about.author, about.comments = text.shorten(text.plain(document.title), 250), "", ""
+
+    def _paragraph(self, content: str, style: str = "Normal") -> Any:
+        return self.file.add_paragraph(text.plain(content), style)
+
+    def _caption(self, kind: str, title: str) -> None:
+        self.numbers[kind] += 1
+        number = f"{kind} {self.numbers[kind]}. " if self.document.numbered else ""
+        self._paragraph(number + title + (" (simulated data)" if self.document.simulated else ""), "Caption")
+
+    def _block(self, block: Block) -> None:
+        match block:
+            case Heading():
+                self._paragraph(block.text, "Heading 2")
+            case Paragraph():
+                self._paragraph(
+                    block.text, {"body": "Normal", "note": "Note", "formula": "Quote"}[block.style]
+                )
+            case Points():
+                if block.headline:
+                    self._paragraph(block.headline, "Heading 2")
+                for tone, point in block.points:
+                    self._paragraph(TONES[tone] + point, "List Bullet")
+            case KeyFigures():
+                rows = [
+                    Row([tile.value for tile in block.tiles], strong=True),
+                    Row([tile.detail for tile in block.tiles]),
+                ]
+                self._table(
+                    Table("", [tile.label for tile in block.tiles], rows, prose=range(len(block.tiles)))
+                )
+                self._paragraph("", "Cell")
+            case Flow():
+                self._flow(block)
+            case Table():
+                if not block.is_drawing:
+                    self._caption("Table", block.title)
+                    self._table(block)
+                    self._paragraph(block.note, "Note")
+                if block.axis:
+                    self._figure(block, block.note if block.is_drawing else "")
+            case Figure():
+                self._figure(block, block.note)
+
+    def _flow(self, flow: Flow) -> None:
+        self._caption("Figure", flow.title)
+        sides = "".join(f'<w:{side} {RULE} w:space="4"/>' for side in ("top", "left", "bottom", "right"))
+        for position, stage in enumerate(flow.stages):
+            for removed in (stage.removed or [""]) if position else []:
+                link = self._paragraph(f"↓    {removed}", "Note").paragraph_format
+                link.left_indent, link.keep_with_next = Mm(10), True
+            box = self._paragraph("", "Cell")
+            box.add_run(stage.count).bold = True
+            box.add_run(text.plain(f" {stage.label}"))
+            box._p.get_or_add_pPr().append(_xml("pBdr", inside=sides))
+            box.paragraph_format.right_indent = Mm(40)
+
+    def _figure(self, block: Figure | Table, note: str) -> None:
+        self._caption("Figure", block.title)
+        for page in figures.pages(self.document, block, "png"):
+            picture = self._paragraph("").add_run().add_picture(io.BytesIO(page))
+            picture._inline.docPr.set("descr", text.plain(block.title))
+        if note:
+            self._paragraph(note, "Note")
+
+    def _table(self, table: Table) -> None:
+        rows = [(Row(table.header, strong=True), False)]
+        for group in table.groups:
+            rows += [(Row([group.title]), False)] if group.title else []
+            rows += [(row, bool(group.title)) for row in group.rows]
+        grid = self.file.add_table(0, len(table.header))
+        grid.autofit = False
+        borders = _xml("tblBorders", inside=f"<w:top {RULE}/><w:bottom {RULE}/>")
+        grid._tbl.tblPr.find(qn("w:tblLayout")).addprevious(borders)
+        for column, width in zip(
+            grid.columns, _widths([row.cells for row, _ in rows[1:]], table), strict=True
+        ):
+            column.width = Mm(width)
+        for position, (row, indented) in enumerate(rows):
+            line = grid.add_row()
+            line._tr.get_or_add_trPr().extend([_xml("cantSplit"), *([] if position else [_xml("tblHeader")])])
+            together = position < len(rows) - 1 and (
+                len(rows) <= SHORT_TABLE or not position or len(row.cells) == 1
+            )
+            for column, (cell, content) in enumerate(zip(line.cells, row.cells, strict=False)):
+                paragraph = cell.paragraphs[0]
+                # By id, since looking a style up by name for each cell would take most of the time.
+                paragraph._p.style = self.style_ids["Cell" if column in table.prose else "Number"]
+                stacked = len(table.header) > 5 and position and column not in table.prose
+                paragraph.add_run(text.plain(content).replace(" (", "\n(" if stacked else " (")).bold = (
+                    row.strong or None
+                )
+                paragraph.paragraph_format.keep_with_next = together or None
+                if indented and not column:
+                    paragraph.paragraph_format.left_indent = Mm(4)
+                if not position:
+                    cell._tc.get_or_add_tcPr().append(_xml("tcBorders", inside=f"<w:bottom {RULE}/>"))
+
+
+def _widths(rows: Sequence[Sequence[str]], table: Table) -> list[float]:
+    """Share the page among the columns by the length of what they hold."""
+    needs = []
+    for column, name in enumerate(table.header):
+        cells = [row[column] for row in rows if column < len(row)]
+        if len(table.header) > 5 and column not in table.prose:
+            cells = [part for cell in cells for part in cell.split(" (")]
+        longest = max(map(len, [*cells, *name.split()]), default=0)
+        needs.append(3 + min(longest, 20 if len(table.header) > 5 else 40))
+    return [TEXT_WIDTH * need / sum(needs) for need in needs]
