@@ -26,9 +26,9 @@ def inches(block: Figure | Table) -> tuple[float, float]:
         return WIDTH, 0.6 + 1.9 * math.ceil(len(block.charts) / PANEL_COLUMNS)
     chart = block.charts[0]
     if chart.height < 0.5:
-        return WIDTH, 3.2
+        return WIDTH, 2.8
     entries = sum(bool(mark.label) for mark in chart.marks)
-    return 4.6, 4.4 + 0.17 * entries
+    return 4.0, 3.6 + 0.17 * entries
 
 
 def lines(table: Table) -> list[Row]:
@@ -52,14 +52,14 @@ def paint(block: Figure | Table, ax: Axes, title: str) -> None:
         for position, chart in enumerate(block.charts):
             row, column = divmod(position, PANEL_COLUMNS)
             bounds = (
-                (column + 0.23) / PANEL_COLUMNS,
+                (column + 0.27) / PANEL_COLUMNS,
                 1 - (row + 0.74) / rows,
-                0.74 / PANEL_COLUMNS,
+                0.68 / PANEL_COLUMNS,
                 0.7 / rows,
             )
-            _chart(chart, ax.inset_axes(bounds), longest_label=30)
+            _chart(chart, ax.inset_axes(bounds), longest_label=28)
     wrapped = [
-        line for part in title.split("\n") for line in textwrap.wrap(part, 58, max_lines=2, placeholder="…")
+        line for part in title.split("\n") for line in textwrap.wrap(part, 50, max_lines=2, placeholder="…")
     ]
     ax.set_title("\n".join(wrapped), loc="left", **_style(wrapped, SIZE + 1))
 
@@ -95,7 +95,7 @@ def _chart(chart: Chart, ax: Axes, longest_label: int = 70) -> None:
     if named:
         # Given in so many words, a label is kept even if it starts with an underscore.
         artists, labels = zip(*named, strict=True)
-        place = {"loc": "upper left", "bbox_to_anchor": (0, -0.14)} if chart.height > 0.5 else {"loc": "best"}
+        place = {"loc": "upper left", "bbox_to_anchor": (0, -0.17)} if chart.height > 0.5 else {"loc": "best"}
         legend = ax.legend(
             artists, labels, frameon=False, fontsize=SIZE, handlelength=3, borderaxespad=0, **place
         )
@@ -149,5 +149,6 @@ def _name_rows(ax: Any, labels: Sequence[str], rows: Sequence[Row]) -> None:
     ax.set_yticks([-position for position in range(len(rows))], labels, **_style(labels))
     ax.tick_params(axis="y", length=0)
     for label, row in zip(ax.get_yticklabels(), rows, strict=True):
-        if row.strong:
-            label.set_fontweight("bold")
+        # Fallback fonts may have no bold.
+        if row.strong and fonts.families(label.get_text()) == [fonts.MAIN_FONT]:
+            label.set(fontweight="bold", fontfamily=fonts.MAIN_FONT)

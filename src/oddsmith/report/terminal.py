@@ -1,13 +1,15 @@
 """Results in one screen of a terminal. Everything printed is `Text`, so nothing is read as markup."""
 
+import math
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from rich import box
-from rich.console import Group, RenderableType
+from rich.console import Console, Group, RenderableType
 from rich.table import Table as Grid
 from rich.text import Text
 
+from oddsmith.methods.details import Coefficient
 from oddsmith.metrics.estimate import METRICS
 from oddsmith.metrics.sample_size import SampleSize
 from oddsmith.report import names, text
@@ -111,9 +113,8 @@ def _figures(results: ModelResults, *keys: str) -> str:
 
 
 def _flagging(results: ModelResults) -> Text:
-    return _line(
-        f"From a risk of {text.risk(results.threshold)}: {_figures(results, 'sensitivity', 'specificity')}"
-    )
+    figures = _figures(results, "sensitivity", "specificity")
+    return _line(f"At risk {text.risk(results.threshold)}: {figures}")
 
 
 def _fit(results: FitResults) -> list[RenderableType]:
@@ -125,8 +126,6 @@ def _fit(results: FitResults) -> list[RenderableType]:
 
 
 def _height(parts: Sequence[RenderableType]) -> int:
-    from rich.console import Console
-
     return len(Console(width=SCREEN_WIDTH).render_lines(Group(*parts), pad=False))
 
 
@@ -136,33 +135,32 @@ def _odds_ratios(results: FitResults, most: int) -> Iterator[RenderableType]:
     if not found:
         yield _line("The model uses no predictor: all patients get the same risk.")
         return
-    kept = range(len(found))
+    kept = list(range(len(found)))
     if len(found) > most:
-        # Without p-values, as with NaN, the order stays as it was.
-        kept = sorted(sorted(kept, key=lambda i: found[i][1].p if found[i][1].p >= 0 else 2)[: most - 1])
+        kept = sorted(sorted(kept, key=lambda i: _prominence(found[i][1]))[: most - 1])
     rows = [
         Row([f"{name}, {names.contrast(results, each)}", *effects.ratio_cells(details, each)])
         for name, each in (found[i] for i in kept)
     ]
     yield _grid(Table("", [names.model_label(results.model), *effects.ratio_header(details)[1:]], rows))
     if len(rows) < len(found):
-        which = "with the smallest p-values" if details.intervals else "that come first"
+        which = "with the smallest p-values" if details.intervals else "furthest from 1"
         yield _line(f"These are the {len(rows)} of {len(found)} {which}; the report has them all.", "dim")
     yield _line(effects.method_note(details), "dim")
+
+
+def _prominence(coefficient: Coefficient) -> tuple[float, float]:
+    """Sorts the smallest p-values first and, without them, the odds ratios furthest from 1."""
+    ratio = coefficient.odds_ratio.estimate
+    return coefficient.p if coefficient.p >= 0 else 2, -abs(math.log(ratio)) if ratio > 0 else 0
 
 
 def _validation(results: FitResults) -> Iterator[RenderableType]:
     ranking = comparison.ranking(results)
     rows = [row for group in ranking.groups for row in group.rows]
     shown = [Row([*row.cells[:2], *row.cells[3:]], strong=row.strong) for row in rows[:6]]
-    yield _grid(
-        Table(
-            "",
-            [scheme(results), "AUC (95% CI)", "Against logistic"][: len(shown[0].cells)],
-            shown,
-            prose=(0, 2),
-        )
-    )
+    header = [scheme(results), "AUC (95% CI)", *(["Against logistic"] if results.differences else [])]
+    yield _grid(Table("", header, shown, prose=(0, 2)))
     if len(shown) < len(rows):
         yield _line(f"{len(rows) - len(shown)} more models are in the report.", "dim")
     yield _line(text.capital(_figures(results, "calibration_slope", "brier")))

@@ -3,6 +3,7 @@
 import io
 from collections import Counter
 from collections.abc import Sequence
+from itertools import zip_longest
 from typing import Any
 
 import docx
@@ -182,12 +183,12 @@ class Writer:
         ):
             column.width = Mm(width)
         for position, (row, indented) in enumerate(rows):
-            line = grid.add_row()
+            line: Any = grid.add_row()
             line._tr.get_or_add_trPr().extend([_xml("cantSplit"), *([] if position else [_xml("tblHeader")])])
             together = position < len(rows) - 1 and (
                 len(rows) <= SHORT_TABLE or not position or len(row.cells) == 1
             )
-            for column, (cell, content) in enumerate(zip(line.cells, row.cells, strict=False)):
+            for column, (cell, content) in enumerate(zip_longest(line.cells, row.cells, fillvalue="")):
                 paragraph = cell.paragraphs[0]
                 # By id, since looking a style up by name for each cell would take most of the time.
                 paragraph._p.style = self.style_ids["Cell" if column in table.prose else "Number"]

@@ -52,12 +52,12 @@ def roc(results: ModelResults) -> Figure | None:
         point = [Dots([x], [y], VERMILION, "diamond", "At the threshold")]
     chart = roc_chart({results.model: seen.roc}, results.validation, *point)
     note = "The nearer the top left corner, the better the model ranks patients."
-    return chart and Figure("roc", "ROC curve", note, [chart])
+    return Figure("roc", "ROC curve", note, [chart]) if chart else None
 
 
 def overlaid_roc(results: ModelResults) -> Figure | None:
     chart = roc_chart({name: seen.roc for name, seen in results.curves.items()}, results.validation)
-    return chart and Figure("roc_comparison", "ROC curves of all models", "", [chart])
+    return Figure("roc_comparison", "ROC curves of all models", "", [chart]) if chart else None
 
 
 def _risk_axes(curves: list[CalibrationCurve]) -> tuple[Axis, Axis]:

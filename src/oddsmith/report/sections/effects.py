@@ -21,6 +21,11 @@ def section(results: FitResults) -> Section:
         "An odds ratio over 1 means more risk and one under 1 less, between patients who are otherwise "
         "alike. These are associations, not the effects of changing anything."
     )
+    if results.model == "naive-bayes":
+        introduction = (
+            "An odds ratio over 1 means more risk and one under 1 less. Naive Bayes takes each predictor on "
+            "its own, so these are not adjusted for one another."
+        )
     return Section.of(
         "effects",
         "Predictors",
@@ -35,16 +40,8 @@ def section(results: FitResults) -> Section:
 
 
 def remarks(details: Details) -> list[tuple[Tone, str]]:
-    """The method's own notes, and any separated or aliased column that they leave unnamed."""
-    said = " ".join(details.notes)
-    found: list[tuple[Tone, str]] = [("note", note) for note in details.notes]
-    for columns, lead in (
-        (details.separated, "These separate the events from the rest, so no ordinary fit exists"),
-        (details.aliased, "Dropped, because earlier columns already determine them"),
-    ):
-        if not all(column in said for column in columns):
-            found.append(("caution", f"{lead}: {text.listing(columns, 30)}."))
-    return found
+    """The method's own notes, which name any separated or aliased column."""
+    return [("note", note) for note in details.notes]
 
 
 def method_note(details: Details) -> str:
@@ -86,6 +83,8 @@ def ratio_header(details: Details) -> list[str]:
 
 def ratio_cells(details: Details, coefficient: Coefficient) -> list[str]:
     ratio = text.interval(coefficient.odds_ratio, text.ratio)
+    if coefficient.estimate == 0 and not details.intervals:
+        ratio += " (no effect)"
     return [ratio, text.p_value(coefficient.p)] if details.intervals else [ratio]
 
 

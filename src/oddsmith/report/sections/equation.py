@@ -21,13 +21,21 @@ def blocks(model: Model) -> list[Block]:
         and "Under two names, x is the first and z the second.",
         any(term.kind == "spline" for term in model.terms)
         and "Add every row of a curve whose condition holds.",
+        any(column.kind == "categorical" and column.aliases for column in model.inputs)
+        and "Some levels stand for several codes or rare levels, which model.json lists.",
         "Coefficients are rounded here; model.json holds them in full.",
     )
     return [
         Paragraph("Start from the intercept, and add each row that fits the patient. With S as the sum:"),
         Paragraph(f"{output} = 1 / (1 + exp(-S))", "formula"),
         Points([("note", note) for note in model.notes]),
-        Table("The model equation", HEADER, [Row(["Intercept", _number(model.intercept)]), *groups], note),
+        Table(
+            "The model equation",
+            HEADER,
+            [Row(["Intercept", _number(model.intercept)]), *groups],
+            note,
+            (0, 1),
+        ),
         _fills(model),
     ]
 
@@ -113,7 +121,7 @@ def _fills(model: Model) -> Table:
     note = (
         "A stored regression on the other predictors stands in for the missing value. Add each row that fits."
     )
-    return Table("What to add where a value is missing", HEADER, groups, note)
+    return Table("What to add where a value is missing", HEADER, groups, note, (0, 1))
 
 
 def _number(value: float) -> str:

@@ -7,7 +7,6 @@ from oddsmith.report.document import Paragraph, Section
 from oddsmith.report.sections.effects import saved_details
 from oddsmith.report.sections.performance import scheme
 from oddsmith.report.sections.robustness import enough_rows
-from oddsmith.report.sections.workings import settings
 from oddsmith.study.results import ExternalResults, FitResults, Results
 
 WEIGHT_SCORES = {
@@ -88,10 +87,11 @@ def _gaps(results: FitResults) -> str:
     if not any(row.kind == "gap" for row in results.table_one):
         return "No predictor had missing values."
     if options["missing"] == "impute":
+        pooled = "Rubin" in (saved_details(results).intervals or "")
         return (
-            f"Missing values were imputed {options['imputations']} times by chained equations, and the "
-            "estimates pooled by Rubin's rules. Imputation was repeated in each resample, without the "
-            "outcomes of held-out rows."
+            f"Missing values were imputed {options['imputations']} times by chained equations, and "
+            f"{'the estimates were pooled' if pooled else 'the model was fitted to all the sets at once'}. "
+            "Imputation was repeated in each resample, without the outcomes of held-out rows."
         )
     if results.model == "naive-bayes":
         return "A missing value contributed nothing to a patient's risk."
@@ -110,13 +110,13 @@ def _model(results: FitResults, details: Details) -> str:
     rescaled = name in WEIGHT_SCORES or name == "naive-bayes" or options["balance"]
     return text.sentences(
         f"The model was {names.model_phrase(name)}"
-        + (f", estimated by {details.estimation}." if details.estimation else "."),
+        + (f", estimated by {details.estimation}." if details.estimation and name != "naive-bayes" else "."),
         _recipe(results, details),
         pairs
         and "It included the interaction of "
         f"{text.listing(names.term_label(results, pair) for pair in dict.fromkeys(pairs))}.",
         details.separated and f"The outcome was separated by {text.listing(details.separated)}.",
-        details.aliased and f"We dropped {text.listing(details.aliased)}, which earlier columns determined.",
+        details.aliased and f"We dropped {text.listing(details.aliased)} as constant or aliased.",
         options["balance"] and "Training rows were balanced by sampling the commoner class.",
         rescaled
         and (
@@ -158,7 +158,7 @@ def _penalty(results: FitResults, details: Details) -> str:
         return f"The penalty was fixed at {results.options['penalty']:g}."
     if details.tuning is None:
         return ""
-    return f"Inner cross-validation on log loss chose the penalty ({settings(details.tuning.chosen)})."
+    return "The penalty was chosen by inner cross-validation on log loss."
 
 
 def _elimination(results: FitResults, details: Details) -> str:
@@ -168,8 +168,8 @@ def _elimination(results: FitResults, details: Details) -> str:
     rule = {
         "aic": "while that lowered the AIC",
         "p": by_p,
-        "balanced_accuracy": f"{by_p}, and took the smallest model on that path whose balanced accuracy in inner "
-        f"cross-validation was within {options['tolerance']:g} of the full model's",
+        "balanced_accuracy": f"{by_p}, and took the smallest model on that path whose balanced accuracy "
+        f"in inner cross-validation was within {options['tolerance']:g} of the full model's",
     }[options["stop"]]
     dropped = [names.label(results, each.column) for each in details.collinearity if each.dropped]
     limit = float(options["max_vif"])
@@ -187,7 +187,7 @@ def _inference(results: FitResults, details: Details) -> str:
     if not details.intervals:
         return ""
     return text.sentences(
-        f"Odds ratios have 95% intervals and p-values by one method ({details.intervals}).",
+        f"Odds ratios are given with 95% intervals and p-values ({details.intervals}).",
         details.after_selection and "They take no account of the selection, so are optimistic.",
     )
 

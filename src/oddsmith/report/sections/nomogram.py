@@ -58,6 +58,7 @@ def blocks(model: Model) -> list[Block]:
         "first one. Add them up, find the sum under Total points, and read the result straight below.",
         any(len(rulers) > 1 for rulers in by_term)
         and "Where a term has several rulers, use the one that fits.",
+        any(term.fill for term in model.terms) and "For a patient with a missing value, use the equation.",
     )
     return [
         Table("Nomogram", [""], rows, note, axis=AXIS, name="nomogram"),
@@ -174,7 +175,7 @@ def _lines(
 def _fit(ticks: list[Tick], count: int) -> tuple[list[list[Tick]], list[Tick]]:
     """Put each label in the first lane where it touches no other."""
     lanes: list[list[Tick]] = [[] for _ in range(count)]
-    unnamed = []
+    unnamed: list[Tick] = []
     for at, label in ticks:
         tick = at, text.shorten(label, LONGEST_LABEL)
         centre, half = _extent(tick)

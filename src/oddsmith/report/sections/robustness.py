@@ -84,7 +84,7 @@ def _stability(results: FitResults, stability: Stability) -> Iterator[Block]:
         edges = Line([*risks, math.nan, *risks], [*low, math.nan, *high], THIN, "95% of refits")
         marks = band(risks, low, high), edges, Line([0, 1], [0, 1], GUIDE, "No change")
         chart = Chart(
-            Axis.share("Risk by the saved model", risks), Axis.share("Risk by a refit", high), marks, 0.4
+            Axis.share("Risk by the saved model", risks), Axis.share("Risk by a refit", high), marks, 0.3
         )
         note = "The narrower the band, the less a patient's risk owes to chance in who was studied."
         yield Figure("stability", "How far one patient's risk moves", note, [chart])

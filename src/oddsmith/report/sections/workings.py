@@ -36,7 +36,8 @@ def _of_one_model(results: FitResults, name: str, details: Details, new_cuts: bo
     yield collinearity(results, details.collinearity)
     yield path_figure(details.path, "path", "Columns" if results.options.get("unit") == "column" else "Terms")
     yield path_table(results, details.path)
-    yield details.tuning and _tuning(name, details.tuning)
+    if details.tuning:
+        yield _tuning(name, details.tuning)
 
 
 def _weights(results: Results, details: Details, name: str) -> Table:
@@ -109,7 +110,7 @@ def path_figure(path: Sequence[PathStep], name: str, unit: str) -> Figure | None
         Dots([kept[i] for i in chosen], [values[i] for i in chosen], VERMILION, "diamond", "Chosen model"),
     )
     note = "From the full model on the left, one removal at a time."
-    return Figure(name, "Elimination path", note, [Chart(x, y, marks, height=0.4)])
+    return Figure(name, "Elimination path", note, [Chart(x, y, marks, height=0.3)])
 
 
 def path_table(results: Results, path: Sequence[PathStep]) -> Table:
@@ -150,7 +151,7 @@ def _tuning(model: str, tuning: Tuning) -> Figure | None:
         Dots([logs[i] for i in chosen], [losses[i] for i in chosen], VERMILION, "diamond", label),
     )
     chart = Chart(
-        Axis.linear(f"log10 of the {setting}", logs), Axis.linear("Log loss", losses), marks, height=0.4
+        Axis.linear(f"log10 of the {setting}", logs), Axis.linear("Log loss", losses), marks, height=0.3
     )
     return Figure(
         f"tuning_{model}", "Choosing the penalty", "By cross-validation within the training rows.", [chart]

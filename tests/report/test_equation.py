@@ -1,0 +1,147 @@
+"""The printed equation and the drawn nomogram must give the risks that the model gives."""
+
+import math
+import re
+
+import numpy as np
+import pytest
+
+from oddsmith.model.terms import GAP, InteractionTerm, LevelsTerm, LinearTerm, log_odds
+from oddsmith.report.document import Table
+from oddsmith.report.sections import equation, nomogram
+from tests.report import samples
+from tests.report.samples import CHINESE, FORMULA, MARKUP, MATHS, QUOTES, SCRIPT
+
+LEVELS = [FORMULA, MARKUP, CHINESE]
+
+
+def scored(model, patient):
+    def array(column):
+        value = patient[column.name]
+        if column.kind == "numeric":
+            return np.array([math.nan if value is None else value], float)
+        return np.array([GAP if value is None else column.levels.index(value)])
+
+    return log_odds(model.intercept, model.terms, {column.name: array(column) for column in model.inputs}, 1)[
+        0
+    ]
+
+
+def fits(condition, values):
+    if "missing" in condition or None in values:
+        return "missing" in condition and None in values
+    if len(values) == 2:
+        return all(fits(part, [value]) for part, value in zip(condition.split(" and "), values, strict=True))
+    if isinstance(values[0], str) or condition.startswith("any "):
+        return condition == values[0] or condition.startswith("any ")
+    sides = [values[0] if word == "x" else float(word) for word in condition.split()[::2]]
+    return all(
+        {"<": a < b, "≤": a <= b, ">": a > b, "≥": a >= b}[sign]
+        for a, sign, b in zip(sides, condition.split()[1::2], sides[1:], strict=False)
+    )
+
+
+def amount(printed, values):
+    first, *factors = printed.removesuffix(", and see the next table").split(" × ")
+    total = float(first)
+    for factor in factors:
+        variable, shift, cubed = re.fullmatch(r"\(?([xz])(?: ([-+] [^)]+))?\)?(³?)", factor).groups()
+        total *= (values["xz".index(variable)] + float((shift or "0").replace(" ", ""))) ** (
+            3 if cubed else 1
+        )
+    return total
+
+
+def by_hand(model, patient):
+    """Follow the printed tables as a reader would."""
+    main, fills = (block for block in equation.blocks(model) if isinstance(block, Table))
+    intercept, *groups = main.groups
+    total = float(intercept.rows[0].cells[1])
+    for group in groups:
+        values = [patient[name] for name in group.title.split(" × ")]
+        total += sum(amount(row.cells[1], values) for row in group.rows if fits(row.cells[0], values))
+    for group in fills.groups:
+        for row in group.rows if patient[group.title.removesuffix(" is missing")] is None else []:
+            name, condition = row.cells[0].split(": ")
+            total += amount(row.cells[1], [patient[name]]) if fits(condition, [patient[name]]) else 0
+    return total
+
+
+@pytest.mark.parametrize("closed", ["left", "right"])
+def test_the_printed_equation_gives_the_models_log_odds(closed):
+    model, random = samples.model(), np.random.default_rng(0)
+    terms = [
+        term.model_copy(update={"closed": closed}) if term.kind == "bins" else term for term in model.terms
+    ]
+    model = samples.model_of(model.inputs, terms)
+    for _ in range(200):
+        patient = {
+            name: random.choice([None, 10, 35, 47.3, 60.5, 71, 120]) for name in (QUOTES, MATHS, "cd4")
+        }
+        patient[SCRIPT] = random.choice([None, *LEVELS])
+        assert by_hand(model, patient) == pytest.approx(scored(model, patient), abs=1e-5)
+
+
+def rulers(model):
+    """Where each label's tick stands, by the name of its ruler."""
+    found = {}
+    for row in nomogram.blocks(model)[0].body:
+        _, ticks, words = row.marks
+        found.setdefault(row.cells[0].removesuffix(", continued"), {}).update(
+            zip(words.texts, ticks.x[::3], strict=False)
+        )
+    return found
+
+
+def read_off(scale, value):
+    """Both of the last two scales are straight: one in points, the other in log-odds."""
+    return np.polyval(np.polyfit(*zip(*scale, strict=True), 1), value)
+
+
+def test_the_nomogram_gives_the_models_log_odds():
+    inputs = [samples.number("age", gap_share=0.1), samples.category("ward", ["a", "b", "c"])]
+    terms = [
+        LinearTerm(inputs=["age"], center=50, slope=-0.05, missing=0.4),
+        LevelsTerm(inputs=["ward"], effects=[0, 0.9, -0.6], average=0),
+        InteractionTerm(inputs=["age", "ward"], centers=[50, None], effects=[[0, 0.03, -0.02]]),
+    ]
+    model = samples.model_of(inputs, terms)
+    found = rulers(model)
+    assert (found["age"]["20"], found["age"]["80"]) == pytest.approx((100, 0))
+    totals = [(float(label), at) for label, at in found["Total points"].items()]
+    risks = [(at, -math.log(100 / float(label[:-1]) - 1)) for label, at in found["Risk"].items()]
+    for age, ward, points in (
+        (20, "b", found["age"]["20"] + found["age × ward, where ward is b"]["20"]),
+        (80, "c", found["age"]["80"] + found["age × ward, where ward is c"]["80"]),
+        (40, "a", found["age"]["40"] + found["age × ward, where ward is a"]["any value"]),
+        (None, "c", found["age, if missing"]["missing"] + found["age × ward, if missing"]["missing"]),
+    ):
+        total = points + found["ward"][ward]
+        assert read_off(risks, read_off(totals, total)) == pytest.approx(
+            scored(model, {"age": age, "ward": ward})
+        )
+
+
+def test_a_curve_that_turns_gets_a_ruler_for_each_direction():
+    assert [name for name in rulers(samples.model()) if name.startswith(f"{MATHS}, ")] == [
+        f"{MATHS}, 20 to 39.8",
+        f"{MATHS}, 39.8 to 80",
+    ]
+
+
+def test_levels_too_many_to_name_go_to_a_table_of_points():
+    levels = [f"clinic {i}" for i in range(301)]
+    term = LevelsTerm(inputs=["site"], effects=[i / 100 for i in range(301)], average=0)
+    drawing, table = nomogram.blocks(samples.model_of([samples.category("site", levels)], [term]))
+    assert drawing.body[1].cells == ["site: see the table of points"]
+    assert [row.cells for row in table.body[0].rows[::150]] == [
+        ["clinic 0", "0"],
+        ["clinic 150", "50"],
+        ["clinic 300", "100"],
+    ]
+
+
+def test_a_model_of_no_terms_has_an_equation_but_no_nomogram():
+    model = samples.model_of([], [])
+    assert by_hand(model, {}) == -1.25
+    assert nomogram.blocks(model) == []
