@@ -105,7 +105,7 @@ def cohort(source: Path, /, *, out: Path, **given: Any) -> None:
     source
         A store, or an export of FDA's public dashboard.
     out
-        The file to write, ending in .csv or .parquet.
+        The file to write, ending in .csv, .parquet or .xlsx.
     """
     from oddsmith.faers.cohorts.build import check_output
 

@@ -172,4 +172,6 @@ def _write_table(readers: list[TableReader], folder: Path) -> list[FileAccount]:
 
 
 def _write_part(frame: pl.DataFrame, folder: Path, number: int) -> None:
-    frame.write_parquet(folder / f"{number:04}.parquet", compression="lz4", statistics=False)
+    frame.write_parquet(
+        folder / f"{number:04}.parquet", compression="zstd", compression_level=1, statistics=False
+    )

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import polars as pl
 
 from oddsmith.errors import InputError, suggest
@@ -16,12 +17,12 @@ from oddsmith.faers.cohorts.measures import DURATION_GAPS
 from oddsmith.faers.cohorts.names import drug_name, near_names, spelled
 from oddsmith.faers.cohorts.options import CohortOptions
 from oddsmith.faers.cohorts.selection import Selection, read_drug_map
-from oddsmith.faers.cohorts.text_table import write_cohort
 from oddsmith.faers.cohorts.versions import Counts
 from oddsmith.faers.flow import CohortFlow, FlowStep, flow_json, flow_path
 from oddsmith.faers.store import Store
-from oddsmith.files import PathLike, refuse_overwrite, replacing
+from oddsmith.files import PathLike, refuse_overwrite, write_files
 from oddsmith.parallel import Progress, no_progress
+from oddsmith.tables.write import output_format, write_table
 
 # The marks that a source may put on a case, and the note that counts each.
 _MARK_NOTES = {
@@ -45,18 +46,17 @@ class Cohort:
     inputs: tuple[Path, ...] = ()
 
     def save(self, path: PathLike) -> None:
-        """Write the table as CSV or Parquet, by the suffix, and its flow beside it."""
+        """Write the table as CSV, Parquet or xlsx, by the suffix, and its flow beside it."""
         check_output(path, self.inputs)
-        with replacing(path) as table, replacing(flow_path(path)) as flow:
-            write_cohort(self.table, table, Path(path).suffix.lower())
-            flow.write_bytes(flow_json(self.flow, table).encode())
+        # An earlier flow file that outlives its cohort no longer matches it, and so is ignored.
+        write_table(self.table, path)
+        write_files({flow_path(path): flow_json(self.flow, path)})
 
 
 def check_output(path: PathLike, inputs: tuple[Path, ...]) -> None:
     """Stop if a cohort cannot, or must not, be written to `path`."""
-    refuse_overwrite([path], inputs)
-    if Path(path).suffix.lower() not in (".csv", ".parquet"):
-        raise InputError(f"--out {path} must end in .csv or .parquet.")
+    output_format(path)
+    refuse_overwrite([path, flow_path(path)], inputs)
     for store in (source.resolve() for source in inputs if source.is_dir()):
         if any(Path(path).resolve().is_relative_to(quarter) for quarter in store.glob("quarter=*")):
             raise InputError(f"--out {path} is among the tables of the store. Choose another folder.")
@@ -99,9 +99,8 @@ def cohort(source: PathLike, *, progress: Progress = no_progress, **given: Any) 
         )
     if found.simulated:
         notes.insert(0, "The store holds simulated quarters. These cases say nothing about any real drug.")
-    table = cases.sort("caseid").cast({pl.Categorical: pl.String})
     inputs = (path, *([Path(options.drug_map)] if options.drug_map else []))
-    return Cohort(table, CohortFlow(steps, tuple(notes), found.simulated), inputs)
+    return Cohort(_in_order(cases), CohortFlow(steps, tuple(notes), found.simulated), inputs)
 
 
 def drugs(source: PathLike, pattern: str = "", *, drug_map: PathLike | None = None) -> pl.DataFrame:
@@ -134,7 +133,7 @@ def _narrow(cases: pl.DataFrame, options: CohortOptions, counts: Counts) -> pl.D
     if options.top_drugs:
         reported = cases.group_by("drug").len().drop_nulls().cast({"drug": pl.String})
         top = reported.sort("len", "drug", descending=[True, False]).head(options.top_drugs)
-        cases = cases.filter(pl.col("drug").cast(pl.String).is_in(top["drug"].implode()))
+        cases = cases.filter(pl.col("drug").is_in(top["drug"].to_list()))
         counts[f"Drugs outside the top {options.top_drugs}"] = cases.height
     if options.frequency and "frequency" in cases.columns:
         wanted = [read_code(name) or name.lower() for name in options.frequency]
@@ -142,7 +141,7 @@ def _narrow(cases: pl.DataFrame, options: CohortOptions, counts: Counts) -> pl.D
         for name in [] if options.from_preset("frequency") else wanted:
             if name not in known:
                 raise InputError(f"--frequency {name!r} matches no case.{suggest(name, known)}")
-        cases = cases.filter(pl.col("frequency").cast(pl.String).is_in(wanted).fill_null(True))
+        cases = cases.filter(pl.col("frequency").is_in(wanted).fill_null(True))
         counts["Other dosing frequencies"] = cases.height
     if options.drop_no_outcome:
         cases = cases.filter("has_outcome")
@@ -167,6 +166,13 @@ def _case_notes(cases: pl.DataFrame, columns: list[str], options: CohortOptions)
         reasons = dict(cases["duration_gap"].value_counts().rows())
         counted = [f"{reasons[gap]:,} {text}" for gap, text in DURATION_GAPS.items() if gap in reasons]
         yield f"Of the cases with no duration, {'; '.join(counted)}."
+
+
+def _in_order(cases: pl.DataFrame) -> pl.DataFrame:
+    """Sort by case and turn categories to text, a column at a time: there may be ten million rows."""
+    order = pl.Series(np.argsort(cases["caseid"].to_numpy(), kind="stable"), dtype=pl.UInt32)
+    columns = (column.rechunk().gather(order) for column in cases)
+    return pl.DataFrame([c.cast(pl.String) if c.dtype == pl.Categorical else c for c in columns])
 
 
 def _steps(counts: Counts) -> tuple[FlowStep, ...]:

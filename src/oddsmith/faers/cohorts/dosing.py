@@ -109,18 +109,20 @@ def agreed(column: str) -> pl.Expr:
 
 def read_regimens(rows: pl.DataFrame) -> pl.DataFrame:
     """For rows of DRUG: `primaryid`, `dose_ug`, `frequency`, and whether each was read from the text."""
-    amount = pl.col("dose_amt").str.strip_chars().cast(pl.Float64, strict=False)
-    unit = pl.col("dose_unit").str.strip_chars().str.to_uppercase()
-    micrograms = (amount * unit.replace_strict(MICROGRAMS, default=None, return_dtype=pl.Float64)).round(9)
     codes = {code: read_code(code) for code in rows["dose_freq"].drop_nulls().unique()}
-    # A coded dose in tablets or millilitres is a gap. Text is not asked for a second opinion.
-    has_coded_dose = (amount.is_not_null() & unit.is_not_null() & ~unit.is_in(["", "UNK"])).fill_null(False)
+    amount, unit, micrograms = pl.col("amount"), pl.col("unit"), pl.col("micrograms")
     rows = rows.select(
         "primaryid",
         text="dose_vbm",
-        has_coded_dose=has_coded_dose,
-        coded_dose=pl.when(micrograms.is_finite() & (micrograms > 0)).then(micrograms),
+        amount=pl.col("dose_amt").str.strip_chars().cast(pl.Float64, strict=False),
+        unit=pl.col("dose_unit").str.strip_chars().str.to_uppercase(),
         coded_frequency=pl.col("dose_freq").replace_strict(codes, default=None, return_dtype=pl.String),
+    )
+    rows = rows.with_columns(micrograms=(amount * unit.replace_strict(MICROGRAMS, default=None)).round(9))
+    rows = rows.with_columns(
+        # A coded dose in tablets or millilitres is a gap. Text is not asked for a second opinion.
+        has_coded_dose=(amount.is_not_null() & ~unit.is_in(["", "UNK"])).fill_null(False),
+        coded_dose=pl.when(micrograms.is_finite() & (micrograms > 0)).then(micrograms),
     )
     return rows.join(read_dose_text(rows["text"]), on="text", how="left").select(
         "primaryid",

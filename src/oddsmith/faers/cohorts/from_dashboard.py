@@ -151,6 +151,7 @@ def _describe(cases: pl.DataFrame, selection: Selection, path: Path) -> pl.DataF
     for measure in {"age", "wt"} & set(cases.columns):
         parts = pl.col(measure).str.splitn(" ", 2).struct
         cases = cases.with_columns(parts[0].alias(measure), parts[1].alias(f"{measure}_cod"))
+    cases = measures.with_age(cases.lazy()).collect()
     suspects = pl.max_horizontal(_listed("names"), _listed("ingredients"), 1)
     extras = {
         "weight": measures.weight_kg(),
@@ -164,7 +165,9 @@ def _describe(cases: pl.DataFrame, selection: Selection, path: Path) -> pl.DataF
         "indication",
         "unmapped",
         measures.sex(),
-        *measures.age_columns(),
+        "age",
+        "age_refused",
+        "age_unitless",
         *(column.alias(EXTRA_COLUMNS[name]) for name, column in extras.items() if name in options.add),
         severe=pl.col("severe").fill_null(False).cast(pl.Int8),
         has_outcome=pl.col("severe").is_not_null(),

@@ -47,11 +47,10 @@ def store_candidates(store: Store, selection: Selection, progress: Progress) -> 
 def store_suspects(store: Store, overrides: Mapping[str, str]) -> pl.DataFrame:
     """How many cases (`len`) have each `name` and `ingredient` as their primary suspect."""
     current, _ = current_reports(store, ())
-    counted = []
-    for name, rows in current.items():
-        quarter = _Quarter(store, name, rows)
-        counted.append(quarter.suspects(quarter.reports()).group_by(_NAMING).len())
-    names = _with_names(pl.concat(counted).group_by(_NAMING).sum())
+    counted = [
+        _Quarter(store, *quarter).suspects(_NAMING).group_by(_NAMING).len() for quarter in current.items()
+    ]
+    names = _with_names(pl.concat(counted).group_by(_NAMING).sum(), _NAMING)
     return with_ingredients(names, learn_ingredients(store), overrides).select("name", "ingredient", "len")
 
 
@@ -63,9 +62,9 @@ class _Quarter:
     """Which rows of DEMO speak for a wanted case."""
 
     def candidates(self, selection: Selection, usual: pl.DataFrame | None) -> tuple[pl.DataFrame, Counts]:
-        cases = self.suspects(self.reports())
+        naming = ["drugname"] if usual is None else _NAMING
+        cases = _with_names(self.suspects(naming), naming)
         counts = {"Cases that list no drug": cases.height}
-        cases = _with_names(cases)
         if usual is not None:
             cases = with_ingredients(cases, usual, selection.overrides)
         cases = selection.name_drugs(selection.drug.keep(cases), counts)
@@ -74,13 +73,11 @@ class _Quarter:
             cases = selection.by_reaction(cases, self._rows("reac", cases, ["primaryid"], "pt"), counts)
         return self._describe(cases, selection), counts
 
-    def reports(self) -> pl.DataFrame:
-        demo = self.store.table("demo", self.name).select("primaryid", "caseid").collect()
-        return demo.with_row_index("demo_row").filter(self.current)
-
-    def suspects(self, reports: pl.DataFrame) -> pl.DataFrame:
+    def suspects(self, naming: list[str]) -> pl.DataFrame:
         """Reports with their first primary suspect; with their first drug, as FDA says, if they have none."""
-        drugs = self.store.table("drug", self.name).select(*_DRUG, "role_cod", *_NAMING)
+        demo = self.store.table("demo", self.name).select("primaryid", "caseid").collect()
+        reports = demo.with_row_index("demo_row").filter(self.current)
+        drugs = self.store.table("drug", self.name).select(*_DRUG, "role_cod", *naming)
         is_first = pl.col("primaryid").is_first_distinct()
         primary = drugs.filter(pl.col("role_cod") == "PS").collect().filter(is_first)
         cases = reports.join(primary, on="primaryid", how="left")
@@ -98,49 +95,55 @@ class _Quarter:
 
     def _describe(self, cases: pl.DataFrame, selection: Selection) -> pl.DataFrame:
         options = selection.options
-        described = (
-            self._with_patients(cases, options.add)
-            .join(self._dosing(cases), on="primaryid", how="left")
-            .join(self._starts(cases), on="primaryid", how="left")
-            .join(self._outcomes(cases, options.severe), on="primaryid", how="left")
-            .with_columns(
-                pl.col("severe").fill_null(False).cast(pl.Int8),
-                has_outcome=pl.col("severe").is_not_null(),
-                later_version=bool(options.quarters) and self.name not in options.quarters,
-            )
-        )
+        details = [self._dosing(cases), self._starts(cases), self._outcomes(cases, options.severe)]
         if "other_drugs" in options.add:
-            described = described.join(self._other_drugs(cases), on="primaryid", how="left")
-            described = described.with_columns(pl.col("other_drugs").fill_null(0))
+            details.append(self._other_drugs(cases))
+        keys = cases.lazy().select("primaryid")
+        # Joining each to the keys alone spares copying every other column each time.
+        aligned = [
+            keys.join(one, on="primaryid", how="left", maintain_order="left").drop("primaryid")
+            for one in details
+        ]
+        for columns in [self._patients(cases, options.add), *pl.collect_all(aligned)]:
+            cases = cases.hstack(columns)
+        described = measures.with_age(cases.lazy()).with_columns(
+            pl.col("severe").fill_null(False).cast(pl.Int8),
+            pl.col("^other_drugs$").fill_null(0),
+            has_outcome=pl.col("severe").is_not_null(),
+            later_version=bool(options.quarters) and self.name not in options.quarters,
+        )
         described = measures.with_duration(described, self.name, options.keep_filled_dates)
-        # Text columns would keep the whole quarter's pages in memory.
+        # A category takes a quarter of the memory of text, while all quarters wait to be ranked and sorted.
         return described.select(*options.columns, *_MARKS).cast({pl.String: pl.Categorical}).collect()
 
-    def _with_patients(self, cases: pl.DataFrame, added: tuple[str, ...]) -> pl.LazyFrame:
+    def _patients(self, cases: pl.DataFrame, added: tuple[str, ...]) -> pl.DataFrame:
         extras = {
             "weight": measures.weight_kg(),
             "reporter": measures.reporter(),
             "country": pl.coalesce(country("occr_country"), country("reporter_country")).alias("country"),
         }
-        columns = [pl.col("event_dt"), measures.sex(), *measures.age_columns()]
+        columns = [*map(pl.col, ["event_dt", "age", "age_cod"]), measures.sex()]
         columns += [column for name, column in extras.items() if name in added]
         read = {name for column in columns for name in column.meta.root_names()}
         demo = self.store.table("demo", self.name).select(sorted(read)).collect()
-        return cases.hstack(demo[cases["demo_row"]].lazy().select(columns).collect()).lazy()
+        return demo[cases["demo_row"]].select(columns)
 
     def _dosing(self, cases: pl.DataFrame) -> pl.LazyFrame:
         """From 2024Q4 a drug has a row for each regimen. Regimens that disagree give a gap."""
-        regimens = read_regimens(self._rows("drug", cases, _DRUG, *_DOSING)).lazy()
+        regimens = read_regimens(self._rows("drug", cases, _DRUG, *_DOSING))
+        if regimens["primaryid"].n_unique() == regimens.height:
+            return regimens.lazy().with_columns(several_regimens=False)
         differ = pl.col("dose_ug", "frequency").min() != pl.col("dose_ug", "frequency").max()
-        merged = regimens.filter(pl.col("primaryid").is_duplicated()).group_by("primaryid")
-        merged = merged.agg(
-            agreed("dose_ug").alias("dose_ug"),
-            agreed("frequency").alias("frequency"),
-            pl.col("dose_from_text", "frequency_from_text").any(),
-            several_regimens=pl.any_horizontal(differ),
+        return (
+            regimens.lazy()
+            .group_by("primaryid")
+            .agg(
+                agreed("dose_ug").alias("dose_ug"),
+                agreed("frequency").alias("frequency"),
+                pl.col("dose_from_text", "frequency_from_text").any(),
+                several_regimens=pl.any_horizontal(differ),
+            )
         )
-        single = regimens.filter(pl.col("primaryid").is_unique()).with_columns(several_regimens=False)
-        return pl.concat([single, merged])
 
     def _starts(self, cases: pl.DataFrame) -> pl.LazyFrame:
         """The first start of therapy. As text, "2015" sorts before "20150314", which it may precede."""
@@ -159,7 +162,7 @@ class _Quarter:
         return others.group_by("primaryid").agg(other_drugs=pl.col("name").n_unique().cast(pl.Int64))
 
 
-def _with_names(drugs: pl.DataFrame, columns: list[str] = _NAMING) -> pl.DataFrame:
+def _with_names(drugs: pl.DataFrame, columns: list[str]) -> pl.DataFrame:
     """Add `name` and `ingredient`, tidying each distinct spelling once."""
     for column, tidy in zip(columns, ["name", "ingredient"], strict=False):
         spellings = drugs.select(pl.col(column).unique()).with_columns(drug_name(pl.col(column)).alias(tidy))

@@ -38,15 +38,15 @@ DURATION_GAPS = {
 }
 
 
-def age_columns() -> list[pl.Expr]:
-    """From `age` and `age_cod`: the age in years, and what had to be assumed or refused."""
+def with_age(cases: pl.LazyFrame) -> pl.LazyFrame:
+    """Turn `age` and `age_cod` into years, marking what had to be assumed or refused."""
     years = (_number("age") * _decoded(pl.col("age_cod").fill_null("YR"), _YEARS)).round(4)
-    age = pl.when(years.is_between(0, OLDEST_YEARS)).then(years)
-    return [
-        age.alias("age"),
-        (pl.col("age").is_not_null() & age.is_null()).alias("age_refused"),
-        (age.is_not_null() & pl.col("age_cod").is_null()).alias("age_unitless"),
-    ]
+    possible = pl.col("years").is_between(0, OLDEST_YEARS).fill_null(False)
+    return cases.with_columns(years=years).with_columns(
+        age=pl.when(possible).then("years"),
+        age_refused=pl.col("age").is_not_null() & ~possible,
+        age_unitless=pl.col("age_cod").is_null() & possible,
+    )
 
 
 def weight_kg() -> pl.Expr:

@@ -43,7 +43,7 @@ class Selection:
         if self.drug:
             counts["Other drugs"] = cases.height
         if self.options.by == "name":
-            return cases.with_columns(drug=pl.coalesce("name", "ingredient"), unmapped=False)
+            return cases.with_columns(drug="name", unmapped=False)
         unmapped = pl.col("ingredient").is_null() & pl.col("name").is_not_null()
         return cases.with_columns(drug=pl.coalesce("ingredient", "name"), unmapped=unmapped)
 

@@ -1,26 +1,26 @@
-"""The two small tables that a cohort may read, and the file that it writes."""
+"""Reading a dashboard export or a drug map, whose cells are all taken as text."""
 
 from collections.abc import Sequence
-from pathlib import Path
 
 import polars as pl
 
 from oddsmith.errors import InputError
 from oddsmith.files import PathLike
+from oddsmith.tables.distinct import as_text
+from oddsmith.tables.formats import open_source
+from oddsmith.tables.names import listed, matching
+from oddsmith.tables.options import ReadOptions
+from oddsmith.tables.source import cells_of
 
 
 def read_text_table(path: PathLike, headings: Sequence[str], what: str) -> pl.DataFrame:
-    if str(path).endswith(".csv"):
-        table = pl.read_csv(path, infer_schema=False)
-    else:
-        from python_calamine import CalamineWorkbook
-
-        head, *rows = CalamineWorkbook.from_path(path).get_sheet_by_index(0).to_python()
-        table = pl.DataFrame([[str(c) for c in row] for row in rows], head, orient="row")
-    if lacking := [h for h in headings if h not in table.columns]:
-        raise InputError(f"{path} is not {what}: it has no column {lacking[0]!r}.")
-    return table.select(headings)
-
-
-def write_cohort(table: pl.DataFrame, path: Path, suffix: str) -> None:
-    table.write_csv(path) if suffix == ".csv" else table.write_parquet(path)
+    """The columns under `headings`. `what` names the kind of file that was expected."""
+    source = open_source(path, ReadOptions(), headings)
+    if lacking := [heading for heading in headings if not matching(heading, source.names)]:
+        raise InputError(f"{path} is not {what}: it has no column {listed(lacking, 3)}.")
+    names = {heading: source.find(heading) for heading in headings}
+    source.refuse_repeats(list(names.values()))
+    return pl.concat(
+        pl.DataFrame({heading: as_text(cells_of(batch, name)) for heading, name in names.items()})
+        for batch in source.batches()
+    )

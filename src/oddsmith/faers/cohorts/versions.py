@@ -32,16 +32,17 @@ def current_reports(store: Store, quarters: Sequence[str]) -> tuple[dict[str, ND
 
     legacy_rows = sum(size for quarter, size in zip(starts, sizes, strict=True) if is_legacy(quarter))
     # A repeated ISR replaces its earlier copy, case number and all.
-    legacy = reports.head(legacy_rows).filter(pl.col("primaryid").is_last_distinct())
+    legacy = reports.head(legacy_rows)
+    legacy = legacy[_best_of_each(legacy["primaryid"], legacy["row"])[0]]
     reports = pl.concat([legacy, reports.slice(legacy_rows)]).drop("primaryid")
-    numbered = reports.drop_nulls("caseid")
-    counts["Reports with no case number"] = counts["Reports in the store"] - (
-        reports.height - numbered.height
-    )
+    counts["Reports with no case number"] = sum(sizes) - reports["caseid"].null_count()
+    reports = reports.drop_nulls("caseid")
 
-    cases = numbered.group_by("caseid").agg(pl.col("row").max_by("rank"), pl.col("wanted").any())
+    newest, order, firsts = _best_of_each(reports["caseid"], reports["rank"])
+    cases = reports.select("row", "caseid")[newest]
+    cases = cases.with_columns(wanted=np.logical_or.reduceat(reports["wanted"].to_numpy()[order], firsts))
     counts["Earlier versions of a case"] = cases.height
-    cases = cases.join(store.scan("deleted").select("caseid").collect(), on="caseid", how="anti")
+    cases = cases.filter(~pl.col("caseid").is_in(store.scan("deleted").collect()["caseid"].implode()))
     counts["Cases that FDA deleted"] = cases.height
     if quarters:
         cases = cases.filter("wanted")
@@ -49,9 +50,20 @@ def current_reports(store: Store, quarters: Sequence[str]) -> tuple[dict[str, ND
 
     current = np.zeros(sum(sizes), bool)
     current[cases["row"].to_numpy()] = True
-    return {
-        q: current[start : start + size] for (q, start), size in zip(starts.items(), sizes, strict=True)
-    }, counts
+    return dict(zip(starts, np.split(current, np.cumsum(sizes)[:-1]), strict=True)), counts
+
+
+def _best_of_each(keys: pl.Series, ranks: pl.Series) -> tuple[NDArray, NDArray, NDArray]:
+    """The row of highest rank for each key; the order that sorts the keys; where in it each key starts.
+
+    Keys come in long sorted runs, so sorting is several times faster than grouping by hash.
+    """
+    order = np.argsort(keys.to_numpy(), kind="stable")
+    ordered, rank = keys.to_numpy()[order], ranks.to_numpy()[order]
+    firsts = np.flatnonzero(np.diff(ordered, prepend=ordered[:1] - 1))
+    highest = np.repeat(np.maximum.reduceat(rank, firsts), np.diff(firsts, append=len(order)))
+    best = np.flatnonzero(rank == highest)
+    return order[best[np.searchsorted(best, firsts)]], order, firsts
 
 
 def _ranked(store: Store, quarter: str, first_row: int, wanted: bool) -> pl.LazyFrame:
