@@ -19,12 +19,16 @@ TABLES = """selector => [...document.querySelectorAll(selector)].map(table => ({
 BAND = re.compile(r"(>?)(-?[\d.]+) to (<?)(-?[\d.]+)")
 
 
+def as_band(printed):
+    return BAND.fullmatch(printed) or BAND.fullmatch(f"{printed} to {printed}")
+
+
 def covers(printed, column, value):
     if value is None or printed.startswith("Not recorded"):
         return value is None and printed.startswith("Not recorded")
     if column.kind == "categorical":
         return printed == value or printed.startswith(f"{value} (or ")
-    above, low, under, high = (BAND.fullmatch(printed) or BAND.fullmatch(f"{printed} to {printed}")).groups()
+    above, low, under, high = as_band(printed).groups()
     return (value > float(low) if above else value >= float(low)) and (
         value < float(high) if under else value <= float(high)
     )
@@ -71,16 +75,15 @@ class PrintedCard:
         if column.kind == "categorical":
             return [None, *column.levels]
         edges = {
-            float(edge)
+            float(edge) + nudge
             for labels, cells in self.items
             for answers in cells
             for label, answer in zip(labels, answers, strict=True)
-            if self.columns[label] is column and (band := BAND.fullmatch(answer))
+            if self.columns[label] is column and (band := as_band(answer))
             for edge in band.group(2, 4)
+            for nudge in ((-1e-7, 0, 1e-7) if " to " in answer else (0,))
         }
-        edges = {edge + nudge for edge in edges for nudge in (-1e-7, 0, 1e-7)} - set(
-            map(number_in, column.na)
-        )
+        edges -= set(map(number_in, column.na))
         return [None, *sorted(edge for edge in edges if column.low <= edge <= column.high)]
 
     def errors(self, model, patients):
@@ -128,11 +131,22 @@ def test_some_patient_reaches_the_stated_error(opened, options):
 
 
 def test_the_error_counts_a_curve_that_turns_inside_a_band(opened):
-    curve = SplineTerm(inputs=("x",), center=0, slope=-0.5, knots=(0, 3, 10), curvature=(3.0,))
-    model = model_of((number("x", 0, 10),), (curve,), intercept=1.0)
+    curve = SplineTerm(inputs=("x",), center=0, slope=-0.25, knots=(0, 6, 20), curvature=(1.0,))
+    model = model_of((number("x", 0, 20),), (curve,), intercept=1.0)
     card = PrintedCard(opened(model, "points", max_bands=2, max_points=1), model)
-    errors = card.errors(model, [{"x": n / 200} for n in range(2001)])
+    errors = card.errors(model, [{"x": n / 100} for n in range(2001)])
     assert card.error - 0.003 <= max(errors) <= card.error
+
+
+def test_a_count_is_listed_value_by_value(opened):
+    binary = number("smoker", 0, 1).model_copy(update={"median": 0, "mean": 0.2, "sd": 0.4})
+    share = binary.model_copy(update={"name": "share", "sd": 0.3})
+    inputs = (binary, number("visits", 0, 4), share)
+    model = model_of(inputs, [line(column.name, 0, 0.5) for column in inputs])
+    smoker, visits, shares = (cells for _, cells in PrintedCard(opened(model, "points"), model).items)
+    assert [answer for (answer,) in smoker] == ["0", "1", "Not recorded"]
+    assert [answer for (answer,) in visits] == ["0", "1", "2", "3", "4", "Not recorded"]
+    assert next(iter(shares))[0].startswith("0 to <0.")
 
 
 def test_awkward_text_stays_text(opened):

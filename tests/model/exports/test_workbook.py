@@ -1,10 +1,13 @@
 import re
 import subprocess
 from io import BytesIO
+from xml.sax.saxutils import escape
+from zipfile import ZipFile
 
 import openpyxl
 import polars as pl
 import pytest
+from openpyxl.utils import get_column_letter
 
 from oddsmith.model.exports import render
 from tests.model.exports import specimens
@@ -12,22 +15,34 @@ from tests.model.exports.specimens import MODELS, assert_matches_predict, case
 from tests.outside import program
 
 HEADINGS, FIRST_COLUMN = 5, 4
+PATIENTS = "xl/worksheets/sheet1.xml"
 
 
 def exported(model, rows):
     return openpyxl.load_workbook(BytesIO(render(model, "xlsx", rows=rows)))
 
 
-def pasted(model, table, rows):
-    """The workbook, with a table and its headings pasted at D5."""
-    book = exported(model, rows)
-    for row, values in enumerate([table.columns, *table.rows()], start=HEADINGS):
-        for column, value in enumerate(values, start=FIRST_COLUMN):
-            cell = book["Patients"].cell(row, column)
-            cell.value = value
-            if isinstance(value, str) and value != "#N/A":
-                cell.data_type = "s"
-    return book
+def cell_xml(address, value):
+    if value == "#N/A":
+        return f'<c r="{address}" t="e"><v>{value}</v></c>'
+    if isinstance(value, str):
+        return f'<c r="{address}" t="inlineStr"><is><t xml:space="preserve">{escape(value)}</t></is></c>'
+    return "" if value is None else f'<c r="{address}"><v>{value!r}</v></c>'
+
+
+def paste(model, table, rows, path):
+    """Save the workbook with a table pasted at D5. A library would rewrite the formulas under test."""
+    with ZipFile(BytesIO(render(model, "xlsx", rows=rows))) as book, ZipFile(path, "w") as saved:
+        top, *lines = book.read(PATIENTS).decode().split("</sheetData>")[0].split("<row ")
+        lines += [f'r="{n + 1}"></row>' for n in range(len(lines), HEADINGS + len(table))]
+        for row, values in enumerate([table.columns, *table.rows()], start=HEADINGS):
+            results = re.split(f'<c r="D{row}"|</row>', lines[row - 1])[0]
+            cells = (cell_xml(f"{get_column_letter(n)}{row}", v) for n, v in enumerate(values, FIRST_COLUMN))
+            lines[row - 1] = results + "".join(cells) + "</row>"
+        bottom = book.read(PATIENTS).decode().split("</sheetData>")[1]
+        for name in book.namelist():
+            edited = "<row ".join([top, *lines]) + "</sheetData>" + bottom
+            saved.writestr(name, edited if name == PATIENTS else book.read(name))
 
 
 def cases():
@@ -57,7 +72,7 @@ def recalculated(tmp_path_factory):
     """For each case its model, its patients, and the rows of Patients as LibreOffice works them out."""
     office, folder, found = program("soffice", "libreoffice"), tmp_path_factory.mktemp("books"), cases()
     for name, (model, table) in found.items():
-        pasted(model, table, 2 if name == "overfull" else len(table) + 1).save(folder / f"{name}.xlsx")
+        paste(model, table, 2 if name == "overfull" else len(table) + 1, folder / f"{name}.xlsx")
     profile = f"-env:UserInstallation={(folder / 'profile').as_uri()}"
     convert = [office, profile, "--headless", "--convert-to", "xlsx", "--outdir", folder / "done"]
     subprocess.run([*convert, *folder.glob("*.xlsx")], check=True, capture_output=True, timeout=300)

@@ -12,14 +12,15 @@ from itertools import groupby, product
 
 import numpy as np
 
-from oddsmith.model.exports.bands import Band, even_bands, extremes, own_bands, whole_range
+from oddsmith.model.exports.bands import Band, curve_bands, even_bands, extremes, own_bands, whole_range
 from oddsmith.model.schema import MOST_HIDDEN, Input, Model
 from oddsmith.model.terms import BinsTerm, InteractionTerm, LevelsTerm, LinearTerm, SplineTerm, Term
 from oddsmith.numerics.link import expit
 
 SCALES = (10, 20, 30, 50, 100)
-# A smaller scale is easier to add up, and is chosen if its largest error is within this of the finest's.
-AFFORDABLE = 0.01
+# A smaller scale is easier to add up, and is chosen if its largest error is near the finest scale's:
+# within this share of it, or this much risk.
+AFFORDABLE_SHARE, AFFORDABLE_RISK = 0.2, 0.01
 MOST_GRID_BANDS = 10
 Answer = Band | str | None
 """A band of a number, a level, or `None` for a gap."""
@@ -68,7 +69,9 @@ class Card:
 def build_card(model: Model, max_points: int | None, max_bands: int) -> Card:
     items = _items(model, max_bands)
     cards = [_scaled(model, items, scale) for scale in ([max_points] if max_points else SCALES)]
-    return next(card for card in cards if card.largest_error <= cards[-1].largest_error + AFFORDABLE)
+    least = cards[-1].largest_error
+    affordable = least + max(AFFORDABLE_SHARE * least, AFFORDABLE_RISK)
+    return next(card for card in cards if card.largest_error <= affordable)
 
 
 def _items(model: Model, max_bands: int) -> list[Item]:
@@ -107,7 +110,8 @@ def _item(model: Model, term: Term, bands: int) -> Item:
         entries = [Entry((band,), effect, effect) for band, effect in own_bands(first, term)]
     else:
         assert not isinstance(term, LevelsTerm)
-        entries = [Entry((band,), *extremes(term, band)) for band in even_bands(first, bands)]
+        cut = curve_bands(first, term, bands) if isinstance(term, SplineTerm) else even_bands(first, bands)
+        entries = [Entry((band,), *extremes(term, band)) for band in cut]
     if _scores_gap(term, first):
         entries.append(Entry((None,), term.missing, term.missing))
     return Item(columns, tuple(entries))
@@ -158,7 +162,9 @@ def _rounded(item: Item, step: float) -> Item:
     for entry in item.entries:
         entry = replace(entry, points=round((entry.middle - floor) / step))
         match entries[-1].answers + entry.answers if entries and len(item.inputs) == 1 else ():
-            case (Band() as lower, Band() as upper) if entries[-1].points == entry.points:
+            case (Band() as lower, Band() as upper) if (
+                entries[-1].points == entry.points and lower.high == upper.low
+            ):
                 last = entries.pop()
                 least, most = min(last.least, entry.least), max(last.most, entry.most)
                 entry = Entry((lower.through(upper),), least, most, entry.points)

@@ -46,7 +46,7 @@ def unit(column: Input) -> str:
 
 
 def training_range(column: NumericInput) -> str:
-    return f"{plain(column.low, 6)} to {plain(column.high, 6)} {unit(column)}".rstrip()
+    return f"{plain(column.low, 6)} to {plain(column.high, 6)} {unit(column)}".rstrip().replace(" %", "%")
 
 
 def plain(number: float, digits: int = 17) -> str:

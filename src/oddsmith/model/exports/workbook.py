@@ -30,6 +30,7 @@ THIS_ROW = f"ROW()-ROW({CORNER})+1"
 SHEET_COLUMNS = 16_384
 MOST_INPUTS = 1000
 BLUE, VERMILLION, GREY, PALE = "#0072B2", "#A84300", "#5B6770", "#EAF3F9"
+RESULT = {"bg_color": PALE, "bottom": 1, "bottom_color": "white", "align": "left", "valign": "top"}
 STYLES: dict[str, dict[str, Any]] = {
     "title": {"bold": True, "font_size": 15, "valign": "vcenter"},
     "warning": {"font_color": VERMILLION, "bold": True, "text_wrap": True, "valign": "top"},
@@ -37,13 +38,13 @@ STYLES: dict[str, dict[str, Any]] = {
     "alarm": {"font_color": VERMILLION, "bold": True},
     "hint": {"font_color": GREY, "font_size": 9, "text_wrap": True, "valign": "bottom"},
     "heading": {"bold": True, "bottom": 2, "bottom_color": BLUE, "num_format": "@", "text_wrap": True},
-    "result heading": {"bold": True, "font_color": "white", "bg_color": BLUE, "align": "left", "indent": 1},
-    "risk": {"bold": True, "bg_color": PALE, "num_format": "0.0%", "indent": 1, "align": "right"},
-    "score": {"bold": True, "bg_color": PALE, "num_format": "0.000", "indent": 1, "align": "right"},
-    "result": {"bg_color": PALE, "indent": 1},
-    "flags": {"bg_color": PALE, "font_color": GREY, "font_size": 9, "text_wrap": True, "indent": 1},
-    "text": {"num_format": "@"},
-    "number": {"align": "left"},
+    "result heading": {"bold": True, "font_color": "white", "bg_color": BLUE},
+    "risk": {"bold": True, **RESULT, "num_format": "0.0%"},
+    "score": {"bold": True, **RESULT, "num_format": "0.000"},
+    "result": RESULT,
+    "flags": {**RESULT, "font_color": GREY, "font_size": 9, "text_wrap": True},
+    "text": {"num_format": "@", "valign": "top"},
+    "number": {"align": "left", "valign": "top"},
     "prose": {"text_wrap": True, "valign": "top"},
 }
 
@@ -124,7 +125,10 @@ def _write_banner(sheet: Any, model: Model, formulas: Formulas, rows: int, style
 def _write_results(
     sheet: Any, model: Model, letters: Sequence[str], rows: int, styles: dict[str, Any]
 ) -> None:
-    widths = (10, min(max(len(model.event), len(model.non_event), 9) + 4, 30), 44)
+    widths = (10, min(max(len(model.event), len(model.non_event), 9) + 4, 30), 48)
+    # Room for two lines of flags: a row does not grow to fit a formula's result.
+    for row in range(FIRST, FIRST + rows):
+        sheet.set_row(row, 25)
     looks = (wording.noun(model), "result", "flags")
     for column, (heading, letter, width, look) in enumerate(
         zip(RESULTS, letters, widths, looks, strict=True)
@@ -205,6 +209,7 @@ def _write_about(sheet: Any, model: Model, rows: int, styles: dict[str, Any]) ->
         wording.provenance(model),
         f"On the Patients sheet, type one patient a row, or paste a table with its headings into cell "
         f"D{HEADINGS + 1}. Columns are found by heading, in any order. There is room for {rows:,} patients.",
+        "Clear the old patients before you paste new ones, or some of their answers may be left behind.",
         "An empty cell counts as not recorded. A number that is pasted as text needs a decimal point.",
         f"A row has no {noun} if a level is unknown, a number is unreadable or suggests another unit, or too "
         "much is not recorded. The flags column says which.",
