@@ -40,6 +40,7 @@ INFIX = {"add": "+", "times": "*", "over": "/", "any": "OR", "all": "AND"}
 # SQLite nests a chain of operators one level an operand, and allows 1,000 levels.
 LONGEST_CHAIN = 100
 LINE = 100
+TIDY_ASCII = "^([!-~]+( [!-~]+)*)?$"
 POSTGRES_NAME_BYTES = 63
 
 
@@ -196,11 +197,15 @@ class Query:
         # Unqualified, a quoted name that SQLite does not know would be taken for a text.
         cell = f"p.{self.name(column.name)}"
         text = f"COALESCE(CAST({cell} AS TEXT), '')"
+        if self.dialect == "postgres":
+            # The column's own collation could lower I in the Turkish way, or take different levels for equal.
+            text += ' COLLATE "C"'
         if self.dialect != "sqlite":
-            # Their LOWER follows the locale, or differs from Python's on İ and Σ.
-            text = f"TRANSLATE({text}, '{ascii_uppercase}', '{ascii_lowercase}')"
+            # Beyond ASCII, LOWER differs from Python's. TRANSLATE is exact, but slow.
+            lowered = f"TRANSLATE({text}, '{ascii_uppercase}', '{ascii_lowercase}')"
             spaces = "".join(f"\\x{ord(space):02x}" for space in SPACES)
-            return f"TRIM(REGEXP_REPLACE({text}, '[{spaces} ]+', ' ', 'g'))"
+            slow = f"TRIM(REGEXP_REPLACE({lowered}, '[{spaces} ]+', ' ', 'g'))"
+            return _case([f"WHEN {self._matches(text, TIDY_ASCII)} THEN LOWER({text})", f"ELSE {slow}"])
         for space in SPACES:
             text = f"REPLACE({text}, CHAR({ord(space)}), ' ')"
         if column.kind == "numeric":
@@ -246,7 +251,10 @@ class Query:
         if self.dialect == "sqlite":
             # SQLite casts 'abc' to 0, but converts the right-hand side here only if all of it is a number.
             return f"CAST({text} AS NUMERIC) = {text}"
-        return self.write(exp.RegexpLike(this=exp.var(text), expression=exp.Literal.string(NUMBER)))
+        return self._matches(text, NUMBER)
+
+    def _matches(self, text: str, pattern: str) -> str:
+        return self.write(exp.RegexpLike(this=exp.var(text), expression=exp.Literal.string(pattern)))
 
     def _ends_in(self, text: str, unit: str) -> str:
         return f"{text} LIKE '%!%' ESCAPE '!'" if unit == "%" else f"{text} LIKE '%{unit}'"
