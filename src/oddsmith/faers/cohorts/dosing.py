@@ -35,8 +35,9 @@ _QUANTITY = (
     rf"(?:(?:{_MASS}|{_FORM}|{_OTHER_UNIT})\b|%)(?:\(S\))?{_PER}*"
 )
 _COURSE = rf"\b(?:FOR|OVER) {NUMBER} ?(?:MIN(?:UTE)?S?|HOURS?|DAYS?|WEEKS?|MONTHS?|YEARS?)\b"
-_DAILY_TOTAL = r"\bDAILY DOS(?:AG)?E\b"
-_TOKEN = rf"{_DAILY_TOTAL}|{_COURSE}|{FREQUENCY}|{_QUANTITY}|[A-Z]+|[^ ,;:.()\[\]/?-]"
+# "16 MILLIGRAM DAILY;" is how some senders write the total of 8 mg twice a day.
+_TOTAL = r"\b(?:DAILY|WEEKLY|MONTHLY) DOS(?:AG)?E\b|\bDAILY;$"
+_TOKEN = rf"{_TOTAL}|{_COURSE}|{FREQUENCY}|{_QUANTITY}|[A-Z]+|[^ ,;:.()\[\]/?-]"
 
 # "1,000" and "1.000" are a thousand or one; in legacy text ".5" may be "<5". None of them is matched.
 _ONE_MASS = re.compile(rf"(?![1-9]\d*\.000\D)(\d+(?:\.\d+)?) ?({_MASS})(?:\(S\))?")

@@ -36,7 +36,6 @@ _ABBREVIATIONS = {
     "TID": "3 times daily",
     "QID": "4 times daily",
     "QOD": "every 2 days",
-    "BIW": "twice weekly",
     "TIW": "3 times weekly",
     "QOW": "every 2 weeks",
     "PRN": AS_NEEDED,
@@ -44,6 +43,8 @@ _ABBREVIATIONS = {
 _CODES = {
     "1X": ONCE,
     "X1": ONCE,
+    # In free text BIW is as often "biweekly", meaning every two weeks.
+    "BIW": "twice weekly",
     "/HR": "hourly",
     "/MIN": "every minute",
     "/TRIMESTER": "every 3 months",
@@ -67,6 +68,7 @@ _PHRASES = (
     rf"\b{_TIMES} ?(?:/|PER|EVERY|EACH|IN|AN|A|Q)[ -]?({NUMBER}|OTHER|)[ -]?{_PERIOD}\b",
     rf"\b{_TIMES}[ /-]?(){_ADVERB}\b",
     rf"\b({NUMBER}) ?IN ?({NUMBER}) ?{_PERIOD}\b",
+    rf"\b(1) EVERY ({NUMBER}) {_PERIOD}\b",
     rf"\b()(?:EVERY|EACH|Q)\.? ?({NUMBER}|OTHER|)[ -]?{_PERIOD}\b",
     r"\b([1-4])/()(D|W|M)\b",
     r"\b(1) ?/ ?()(DAY|WEEK|WK|MONTH|YEAR|YR)\b",
