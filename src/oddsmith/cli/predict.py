@@ -36,6 +36,7 @@ def command(
     from oddsmith.model.storage import load_model
     from oddsmith.tables.names import counted
 
+    out = None if out == "-" else out
     loaded = load_model(model)
     if out is not None:
         refuse_overwrite([out], [model, Path(model, "model.json")])
@@ -47,10 +48,10 @@ def command(
         f"Scored {summary.rows - summary.unscored:,} of {counted(summary.rows, 'row')} for the risk that "
         f"{loaded.outcome!r} is {loaded.event!r}, which is predicted from a risk of {loaded.threshold:.3g}."
     )
-    if summary.unscored or summary.flagged:
-        lines.append(
-            f"{summary.unscored:,} got no risk and {summary.flagged:,} a risk with a caution; `flags` says why."
-        )
+    if summary.unscored:
+        lines.append(f"{counted(summary.unscored, 'row')} got no risk; `flags` says why.")
+    if summary.flagged:
+        lines.append(f"{counted(summary.flagged, 'row')} got a risk with a caution in `flags`.")
     if out is not None:
         lines.append(f"Wrote {counted(summary.written, 'row')} to {out}.")
     print("\n".join(lines), file=sys.stderr)

@@ -14,6 +14,7 @@ from oddsmith.model.predict_options import PredictOptions
 from oddsmith.model.predict_reasons import reasons
 from oddsmith.model.schema import Model
 from oddsmith.model.scoring import Patients, score, stream_patients
+from oddsmith.tables.ahead import map_ahead
 from oddsmith.tables.distinct import Distinct
 from oddsmith.tables.source import cells_of
 from oddsmith.tables.table import Finding
@@ -72,7 +73,7 @@ def predict_to(model: Model, data: Any, out: PathLike | IO[bytes], **options: An
     if hasattr(out, "write"):
         write_csv(batches, out)  # type: ignore[arg-type]
         return summary
-    refuse_overwrite([out], [data])
+    refuse_overwrite([out], ["/dev/stdin" if isinstance(data, str) and data == "-" else data])
     if output_format(out) == ".xlsx":
         batches = iter([_with_numbers(pl.concat(batches), data)])
     write_batches(batches, out)
@@ -81,8 +82,10 @@ def predict_to(model: Model, data: Any, out: PathLike | IO[bytes], **options: An
 
 def _scored(model: Model, data: Any, options: PredictOptions, summary: Summary) -> Iterator[pl.DataFrame]:
     def each_batch() -> Iterator[tuple[Patients, pl.DataFrame]]:
-        for patients in stream_patients(model, data, options):
-            batch = _score_batch(model, patients, options.explain)
+        stream = stream_patients(model, data, options)
+        for patients, batch in map_ahead(
+            lambda rows: (rows, _score_batch(model, rows, options.explain)), stream
+        ):
             unscored = batch["risk"].null_count()
             summary.rows += batch.height
             summary.unscored += unscored

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from oddsmith.errors import InputError
+from oddsmith.errors import InputError, suggest
 from oddsmith.model.schema import MOST_HIDDEN, Input, Model, NumericInput
 from oddsmith.model.scoring_inputs import Reading, read_amounts, read_levels
 from oddsmith.model.terms import is_gap, log_odds
@@ -15,10 +15,11 @@ from oddsmith.numerics.link import expit
 from oddsmith.tables.column import Column
 from oddsmith.tables.distinct import as_text
 from oddsmith.tables.formats import open_source
-from oddsmith.tables.names import listed, matching
+from oddsmith.tables.gather import no_rows
+from oddsmith.tables.names import describe_columns, find_column, listed, matching
 from oddsmith.tables.numbers import file_marks
 from oddsmith.tables.options import ReadOptions
-from oddsmith.tables.read import describe, no_rows, raise_stops, type_table
+from oddsmith.tables.read import describe, raise_stops, type_table
 from oddsmith.tables.source import Source, cells_of
 from oddsmith.tables.table import Table
 
@@ -85,16 +86,14 @@ def _match_inputs(model: Model, source: Source) -> dict[str, str]:
     names = [column.name for column in model.inputs]
     # A header that is exactly one input's name cannot stand in for another's.
     spare = [name for name in source.names if name not in names]
-    absent = [name for name in names if name not in source.names and not matching(name, spare)]
-    if len(absent) > 1:
+    if absent := [name for name in names if name not in source.names and not matching(name, spare)]:
+        hint = suggest(absent[0], spare) if len(absent) == 1 else ""
         raise InputError(
-            f"{source.name} lacks the columns {listed(absent, 12)}, which the model needs. Its columns are "
-            f"{listed(source.names, 12)}. Rename them to match, or add them with empty cells."
+            f"{source.name} has no column {listed(absent, 12)}, which the model needs."
+            + (hint or describe_columns(source.names) if len(absent) == len(names) else hint)
+            + " Rename the file's columns to match, or add them with empty cells."
         )
-    others = replace(source, names=spare)
-    inputs = {
-        name: name if name in source.names else others.find(name, "which the model needs") for name in names
-    }
+    inputs = {name: name if name in source.names else find_column(name, spare, source.name) for name in names}
     source.refuse_repeats(list(inputs.values()))
     return inputs
 
@@ -110,7 +109,7 @@ def score(model: Model, patients: Patients) -> Scores:
         cells = cells_of(patients.cells, column.name)
         if wanted.kind == "numeric":
             reading = read_amounts(cells, wanted, column, workbook=patients.source.workbook)
-            _flag_range(flags, wanted, reading, cells)
+            _flag_range(flags, wanted, reading)
         else:
             reading = read_levels(cells, wanted, column)
         _flag_unreadable(flags, wanted, reading, cells)
@@ -151,17 +150,14 @@ class _Flags:
         return by_row["text"].extend_constant(None, 1).gather(places).alias("flags")
 
 
-def _quoted(cells: pl.Series, rows: np.ndarray) -> pl.Series:
-    return as_text(cells.gather(rows)).str.strip_chars().str.head(60)
-
-
 def _flag_unreadable(flags: _Flags, wanted: Input, reading: Reading, cells: pl.Series) -> None:
     if len(rows := reading.unreadable):
         problem = "unreadable number" if wanted.kind == "numeric" else "unseen level"
-        flags.add(rows, f"{wanted.name}: {problem} '" + _quoted(cells, rows) + "'", refuse=True)
+        texts = as_text(cells.gather(rows)).str.strip_chars().str.head(60)
+        flags.add(rows, f"{wanted.name}: {problem} '" + texts + "'", refuse=True)
 
 
-def _flag_range(flags: _Flags, wanted: NumericInput, reading: Reading, cells: pl.Series) -> None:
+def _flag_range(flags: _Flags, wanted: NumericInput, reading: Reading) -> None:
     values = reading.values
     if reading.fractions:
         text = f"{wanted.name}: looks like a fraction, but the model expects a percentage"
@@ -170,9 +166,5 @@ def _flag_range(flags: _Flags, wanted: NumericInput, reading: Reading, cells: pl
     outside = np.flatnonzero((values < wanted.low) | (values > wanted.high))
     far = (values[outside] < wanted.plausible_low) | (values[outside] > wanted.plausible_high)
     span = f"the training range ({wanted.low:.6g} to {wanted.high:.6g})"
-    for rows, refuse, verdict in (
-        (outside[~far], False, f"outside {span}"),
-        (outside[far], True, f"far outside {span}, so check its unit"),
-    ):
-        if len(rows):
-            flags.add(rows, f"{wanted.name}: " + _quoted(cells, rows) + f" is {verdict}", refuse=refuse)
+    flags.add(outside[~far], f"{wanted.name}: outside {span}")
+    flags.add(outside[far], f"{wanted.name}: far outside {span}, so check its unit", refuse=True)

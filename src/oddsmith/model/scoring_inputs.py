@@ -10,8 +10,8 @@ from oddsmith.model.schema import CategoricalInput, NumericInput
 from oddsmith.model.terms import GAP, UNSEEN
 from oddsmith.tables.cells import GAP_WORDS, NO_RESULT_WORDS, level_key
 from oddsmith.tables.column import Column, coded
-from oddsmith.tables.distinct import Distinct, as_text
-from oddsmith.tables.levels import comma_as_point
+from oddsmith.tables.distinct import Distinct, as_enum, as_text
+from oddsmith.tables.levels import comma_as_point, plain_number
 from oddsmith.tables.measures import unit_in_name
 from oddsmith.tables.numbers import doubt_message, read_numbers
 
@@ -27,11 +27,9 @@ class Reading:
 
 
 def read_levels(cells: pl.Series, wanted: CategoricalInput, column: Column) -> Reading:
-    exact = None
-    if cells.dtype == pl.String and not column.info.aliases and not column.info.na:
-        exact = cells.cast(pl.Enum(wanted.levels), strict=False).to_physical()
-        if exact.null_count() == cells.null_count():
-            return Reading(exact.cast(pl.Int32).fill_null(GAP).to_numpy())
+    plain = cells.dtype == pl.String and not column.info.aliases and not column.info.na
+    if plain and (exact := as_enum(cells, pl.Enum(wanted.levels))) is not None:
+        return Reading(exact.to_physical().cast(pl.Int32).fill_null(GAP).to_numpy())
     distinct = Distinct.of(cells)
     known = {level_key(alias): wanted.levels.index(level) for alias, level in wanted.aliases.items()}
     known |= {level_key(level): position for position, level in enumerate(wanted.levels)}
@@ -46,7 +44,7 @@ def read_levels(cells: pl.Series, wanted: CategoricalInput, column: Column) -> R
             return known.get(label, known[key] if key in wanted.levels else UNSEEN)
         if key not in known and column.marks.decimal != "point":
             key = comma_as_point(key)
-        return known[key] if key in known else by_value.get(_number(key), UNSEEN)
+        return known[key] if key in known else by_value.get(plain_number(key), UNSEEN)
 
     values = np.array([*map(position, distinct.keys), GAP], np.int32)[distinct.codes]
     return Reading(values, np.flatnonzero(values == UNSEEN))
@@ -54,12 +52,8 @@ def read_levels(cells: pl.Series, wanted: CategoricalInput, column: Column) -> R
 
 def _by_value(wanted: CategoricalInput) -> dict[float | None, int]:
     """Where every level is a different number, `2.50` is `2.5`, and a spreadsheet's 8 is `08`."""
-    numbers = {_number(level): position for position, level in enumerate(wanted.levels)}
+    numbers = {plain_number(level): position for position, level in enumerate(wanted.levels)}
     return {} if None in numbers or len(numbers) < len(wanted.levels) else numbers
-
-
-def _number(key: str) -> float | None:
-    return float(key) if key.isascii() and key.removeprefix("-").replace(".", "", 1).isdigit() else None
 
 
 def read_amounts(cells: pl.Series, wanted: NumericInput, column: Column, *, workbook: bool) -> Reading:
@@ -79,7 +73,7 @@ def read_amounts(cells: pl.Series, wanted: NumericInput, column: Column, *, work
 
 def _from_text(cells: pl.Series, wanted: NumericInput, column: Column) -> Reading:
     plain = cells.cast(pl.Float64, strict=False)
-    in_doubt = column.marks.decimal != "point" and bool(cells.str.contains(".", literal=True).any())
+    in_doubt = column.marks.decimal != "point" and bool(cells.str.contains("[.,]").any())
     if not in_doubt and plain.null_count() == cells.null_count():
         return Reading(plain.to_numpy())
     values = plain.to_numpy(writable=True)

@@ -98,8 +98,9 @@ def _from_levels(
     findings = []
     if unknown:
         message = (
-            f"{counted(sum(map(rows.__getitem__, unknown)), 'row')} whose outcome is {listed(unknown)} had no "
-            f"outcome to learn from. {option('--not-na', *unknown, column=name)} counts them as non-events."
+            f"{counted(sum(map(rows.__getitem__, unknown)), 'row')} whose outcome is {listed(unknown)} had "
+            f"no outcome to learn from. "
+            f"{option('--not-na', *unknown, column=name)} counts them as non-events."
         )
         findings.append(Finding("warning", name, message))
     if len(others) > 1:

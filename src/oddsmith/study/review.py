@@ -72,7 +72,7 @@ class _Roles:
 
 
 class Review:
-    """Raises for a file or option that cannot be used at all. What is wrong with the data is in `findings`."""
+    """Raises for a file or option that cannot be used at all. Faults in the data go in `findings`."""
 
     def __init__(
         self, data: Any, options: DataOptions, reserved: Sequence[str] = (), group: str | None = None
@@ -157,8 +157,8 @@ class Review:
         column, counts = self._columns[name], self.tallies.get(name)
         if column.info.dates:
             column.tell(
-                f"{name!r} holds dates, which cannot be a predictor. Work out an age or a number of days from "
-                f"them, or read them with {option('--categorical', name)}.",
+                f"{name!r} holds dates, which cannot be a predictor. Work out an age or a number of days "
+                f"from them, or read them with {option('--categorical', name)}.",
                 "stop",
             )
             return
@@ -169,7 +169,8 @@ class Review:
             return
         elif column.kind is None and unusable.is_group_code(counts) and name not in self._roles.predictors:
             column.tell(
-                f"{name!r} names groups, so it was read as categories. {option('--numeric', name)} overrules this."
+                f"{name!r} names groups, so it was read as categories. "
+                f"{option('--numeric', name)} overrules this."
             )
         elif len(counts.values) > 1:
             return
@@ -193,23 +194,16 @@ class Review:
             if entry.reason not in (BY_USER, NOT_CHOSEN) and entry.column not in self._roles.reserved:
                 by_reason.setdefault(entry.reason, []).append(entry.column)
         for reason, names in by_reason.items():
-            overrule = (
-                ""
-                if reason in ("empty", "constant", "dates")
-                else f" {option('--allow', names[0])} keeps it."
-            )
-            message = f"Left out ({reason}): {listed(names, 10)}.{overrule if len(names) == 1 else overrule and ' --allow keeps a column.'}"
+            overrule = "" if reason in ("empty", "constant", "dates") else " --allow COLUMN overrules this."
+            message = f"Left out ({reason}): {listed(names, 10)}.{overrule}"
             yield Finding("note", names[0] if len(names) == 1 else None, message)
 
     def _guards(self, options: DataOptions) -> Iterator[Finding]:
         tallies = [self.tallies[name] for name in self.predictors if name in self.tallies]
         if not self.predictors:
             left = "; ".join(f"{entry.column!r}: {entry.reason}" for entry in self.excluded[:10])
-            yield Finding(
-                "stop",
-                None,
-                f"No column is left to predict from ({left or 'there is only the outcome'}). Add one, or keep one with --allow.",
-            )
+            message = f"No column is left to predict from ({left or 'there is only the outcome'})."
+            yield Finding("stop", None, f"{message} Add one, or keep one with --allow.")
         measured = []
         if self.outcome:
             yield from self._leaks(tallies)
@@ -228,17 +222,16 @@ class Review:
     def _leaks(self, tallies: list[Tally]) -> Iterator[Finding]:
         leaks = {counts.name: how for counts in tallies if (how := leak(counts))}
         for name in [name for name in leaks if self._roles.insisted(name)]:
-            message = f"{name!r} {leaks.pop(name)}. It was kept as asked; be sure that it is known before the outcome."
-            yield Finding("warning", name, message)
+            caution = "It was kept as asked; be sure that it is known before the outcome."
+            yield Finding("warning", name, f"{name!r} {leaks.pop(name)}. {caution}")
+        them = "it" if len(leaks) == 1 else "them"
+        remedy = (
+            " A column that is known only after the outcome makes a model look good and then fail in use. "
+            f"Leave {them} out with {option('--exclude', *self._roles.exclude, *leaks)} or, if known when "
+            f"the prediction is made, keep {them} with {option('--allow', *self._roles.allow, *leaks)}."
+        )
         for position, (name, how) in enumerate(leaks.items(), 1):
-            remedy = (
-                f" A column that is known only once the outcome is makes a model look good and fail in use. "
-                f"Leave {'it' if len(leaks) == 1 else 'these'} out with {option('--exclude', *self._roles.exclude, *leaks)}, or, if "
-                f"known when the prediction is made, keep with {option('--allow', *self._roles.allow, *leaks)}."
-            )
-            yield Finding(
-                "stop", name, f"Possible leak: {name!r} {how}.{remedy if position == len(leaks) else ''}"
-            )
+            yield Finding("stop", name, f"Possible leak: {name!r} {how}.{remedy * (position == len(leaks))}")
 
     def _independence(self) -> Iterator[Finding]:
         numbering = []

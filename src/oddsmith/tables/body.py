@@ -14,11 +14,12 @@ from oddsmith.tables.source import Source
 
 TAIL_ROWS = 60
 SUMMARY = re.compile(
-    r"((grand|sub|overall) ?)?(totals?|totale?s|totaal|sum|summe|gesamt|mean|average|avg|median|count|min|max|sd)"
+    r"((grand|sub|overall) ?)?"
+    r"(totals?|totale?s|totaal|sum|summe|gesamt|mean|average|avg|median|count|min|max|sd)"
     r"( ?[:=(].*| (patients|records|rows|cases)\b.*)?|n ?=.*",
     re.IGNORECASE,
 )
-_REMARK = re.compile(
+REMARK = re.compile(
     r"[*#`†(\x1a-].*|.*[:=].*|\S+( \S+){2,}|end\b.*|page \d.*|\d+ (rows|records).*", re.IGNORECASE
 )
 
@@ -38,14 +39,18 @@ def patient_rows(cells: pl.DataFrame, header: Row, source: Source, *, last: bool
         )
     )
     probe = cells.to_series(position).alias("cell")
-    suspects = ((probe < "!") | (probe == header[position])).fill_null(True).arg_true()
+    odd = (probe < "!") | (probe == header[position]) if probe.dtype == pl.String else probe.is_null()
+    suspects = np.flatnonzero((odd.fill_null(True) if odd.has_nulls() else odd).to_numpy())
     if len(suspects) and cells.width > 1:
-        texts = [column.alias("cell").gather(suspects).str.strip_chars().fill_null("") for column in cells]
+        texts = [
+            column.alias("cell").gather(suspects).cast(pl.String).str.strip_chars().fill_null("")
+            for column in cells
+        ]
         blank = np.logical_and.reduce([(text == "").to_numpy() for text in texts])
         again = np.logical_and.reduce(
             [(text == name).to_numpy() for text, name in zip(texts, header, strict=True) if name]
         )
-        keep[suspects.to_numpy()[blank | again]] = False
+        keep[suspects[blank | again]] = False
         if again.any():
             source.tell("Rows that repeat the column names were skipped.")
     if last:
@@ -63,7 +68,7 @@ def _footer(cells: pl.DataFrame, keep: np.ndarray) -> int:
         return filled[-1] + 1 if len(filled) else 0
     end = int(np.flatnonzero(keep)[-1]) + 1 if keep.any() else 0
     start = max(end - TAIL_ROWS, 0)
-    rows = [[tidy(cell or "") for cell in row] for row in cells[start:end].iter_rows()]
+    rows = [[tidy(cell or "") for cell in row] for row in cells[start:end].cast(pl.String).iter_rows()]
     for index in _upwards(rows):
         above = [row for row in rows[:index] if 2 * sum(map(bool, row)) > len(row)]
         if not above:
@@ -92,7 +97,9 @@ def _is_footer(row: Row, above: Sequence[Row], apart: bool) -> bool:
             not cell and all(is_word(other[position]) for other in above) for position, cell in enumerate(row)
         )
         return only_figures and (out_of_place or apart or misses_words or "total" in label.casefold())
-    remark = bool(_REMARK.fullmatch(label)) and not any(map(_REMARK.fullmatch, column))
+    longer = label.count(" ") > max(cell.count(" ") for cell in column) + 1
+    remark = bool(REMARK.fullmatch(label)) and not any(map(REMARK.fullmatch, column))
+    remark = remark and (longer or not label.replace(" ", "").isalpha() or not label.istitle())
     if len(filled) == 1:
         return out_of_place or remark or (apart and not any(map(str.isdigit, label)))
     sparse = len(filled) <= 3 and 2 * len(filled) <= len(row)

@@ -58,6 +58,11 @@ def tidy(text: str) -> str:
     return " ".join(text.replace("\0", "").split())
 
 
+def unescaped(text: str) -> str:
+    """Without the apostrophe that keeps a spreadsheet from running a cell as a formula."""
+    return text[1:] if text.startswith(("'=", "'+", "'-", "'@")) else text
+
+
 def declared_no(levels: Sequence[str]) -> str | None:
     """The "no" level of a yes/no, y/n, true/false or t/f column; None for any other column.
 

@@ -7,43 +7,47 @@ from functools import cached_property
 import numpy as np
 import polars as pl
 
-from oddsmith.tables.cells import level_key
+from oddsmith.tables.cells import level_key, unescaped
+
+NAMESPACE = "oddsmith"
+FEW_LEVELS = 6
 
 
 def fresh_categorical() -> pl.Categorical:
     """A Categorical whose codes count up from 0, because no other column shares them."""
-    return pl.Categorical(pl.Categories.random("oddsmith"))
+    return pl.Categorical(pl.Categories.random(NAMESPACE))
 
 
 @dataclass
 class Distinct:
     texts: pl.Series
-    codes: np.ndarray
-    """Each row's position in `texts`; for a null, one past the end."""
+    cells: pl.Series
+    """The column, as an Enum or Categorical of `texts`."""
 
     @classmethod
     def of(cls, cells: pl.Series) -> "Distinct":
-        if isinstance(cells.dtype, pl.Enum):
-            texts = cells.dtype.categories
-        else:
-            if (
-                not isinstance(cells.dtype, pl.Categorical)
-                or cells.dtype.categories.namespace() != "oddsmith"
-            ):
-                cells = as_text(cells).cast(fresh_categorical())
-            texts = cells.dtype.categories.to_series()  # type: ignore[attr-defined]
-            texts = texts.head(len(texts) - texts.null_count())
-        codes = cells.to_physical()
-        if codes.has_nulls():
-            codes = codes.cast(pl.UInt32).fill_null(len(texts))
-        return cls(texts.alias("cell"), codes.to_numpy())
+        dtype = cells.dtype
+        if isinstance(dtype, pl.Enum):
+            return cls(dtype.categories.alias("cell"), cells)
+        if not isinstance(dtype, pl.Categorical) or dtype.categories.namespace() != NAMESPACE:
+            dtype = fresh_categorical()
+            cells = as_text(cells).cast(dtype)
+        texts = dtype.categories.to_series().alias("cell")
+        return cls(texts.head(texts.count()), cells)
+
+    @cached_property
+    def codes(self) -> np.ndarray:
+        """Each row's position in `texts`; for a null, one past the end."""
+        codes = self.cells.to_physical()
+        return (codes.cast(pl.UInt32).fill_null(len(self.texts)) if codes.has_nulls() else codes).to_numpy()
 
     @cached_property
     def counts(self) -> np.ndarray:
-        tally = pl.Series("code", self.codes).value_counts()
-        counts = np.zeros(len(self.texts) + 1, np.int64)
-        counts[tally["code"].to_numpy()] = tally["count"].to_numpy()
-        return counts[:-1]
+        if len(self.texts) <= FEW_LEVELS:
+            return np.array(
+                [np.count_nonzero(self.codes == code) for code in range(len(self.texts))], np.int64
+            )
+        return np.bincount(self.codes, minlength=len(self.texts) + 1)[:-1]
 
     @cached_property
     def keys(self) -> pl.Series:
@@ -64,7 +68,20 @@ class Distinct:
 
     def spread(self, values: pl.Series) -> pl.Series:
         """One value for each text, laid out by row."""
-        return values.clone().extend_constant(None, 1).rechunk().gather(self.codes)
+        return values.gather(self.cells.to_physical())
+
+
+def as_enum(cells: pl.Series, dtype: pl.Enum) -> pl.Series | None:
+    """Text as an Enum; None unless every cell is exactly one of its levels."""
+    levels = dtype.categories
+    if not 0 < len(levels) <= FEW_LEVELS or len(cells) < 10_000 or cells.has_nulls():
+        cast = cells.cast(dtype, strict=False)
+        return cast if cast.null_count() == cells.null_count() else None
+    # A few comparisons take less time than hashing each cell.
+    codes = np.zeros(len(cells), np.uint8)
+    for code, level in enumerate(levels, 1):
+        codes += (cells == level).to_numpy().view(np.uint8) * np.uint8(code)
+    return pl.Series("cell", codes - 1).cat.to(dtype) if codes.all() else None
 
 
 def as_text(cells: pl.Series) -> pl.Series:
@@ -73,8 +90,3 @@ def as_text(cells: pl.Series) -> pl.Series:
             cells.name, [None if cell is None else str(cell) for cell in cells.to_list()], pl.String
         )
     return cells.cast(pl.String)
-
-
-def unescaped(text: str) -> str:
-    """Without the apostrophe that keeps a spreadsheet from running a cell as a formula."""
-    return text[1:] if text.startswith(("'=", "'+", "'-", "'@")) else text

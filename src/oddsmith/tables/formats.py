@@ -3,7 +3,10 @@
 import gzip
 import io
 import os
+import shutil
 import sys
+import tempfile
+import weakref
 import zipfile
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
@@ -13,12 +16,14 @@ from typing import Any, BinaryIO, cast
 from oddsmith.errors import InputError, OddsmithError, suggest
 from oddsmith.tables.frames import open_frame, open_parquet
 from oddsmith.tables.limits import LONGEST_LINE, check_unpacked
-from oddsmith.tables.names import listed, spelled
+from oddsmith.tables.names import listed, pick_part, spelled
 from oddsmith.tables.options import ReadOptions
 from oddsmith.tables.source import Source
 from oddsmith.tables.text import open_text
+from oddsmith.tables.workbook_size import check_size
 
 CHUNK_BYTES = 8_000_000
+SPOOL_BYTES = 64_000_000
 Opener = Callable[[], BinaryIO]
 
 _SIGNATURES = {
@@ -41,11 +46,14 @@ def open_source(data: Any, options: ReadOptions, wanted: Sequence[str] = ()) -> 
         return open_frame(data)
     path = Path(data).expanduser() if str(data).startswith("~/") else Path(data)
     name = "standard input" if data == "-" else path.name
-    if data != "-" and path.is_file():
-        file = _File(name, lambda: path.open("rb"), path.stat().st_size, path)
+    if data == "-":
+        file = _spooled(name, sys.stdin.buffer)
+    elif path.is_fifo():
+        with path.open("rb") as pipe:
+            file = _spooled(name, pipe)
     else:
-        content = sys.stdin.buffer.read() if data == "-" else _read_pipe(path)
-        file = _File(name, lambda: io.BytesIO(content), len(content))
+        _refuse_absent(path)
+        file = _File(name, lambda: path.open("rb"), path.stat().st_size, path)
     with _damage(name):
         source = file.open(options, wanted)
     batches = source.batches
@@ -58,17 +66,30 @@ def open_source(data: Any, options: ReadOptions, wanted: Sequence[str] = ()) -> 
     return source
 
 
-def _read_pipe(path: Path) -> bytes:
-    if path.is_dir():
-        raise InputError(f"{path} is a folder. Give the file that holds the table.")
+def _refuse_absent(path: Path) -> None:
     if not path.exists():
         beside = [other.name for other in path.parent.iterdir()] if path.parent.is_dir() else []
         raise InputError(
             f"There is no file {path}.{suggest(path.name, beside) or ' Check its name and folder.'}"
         )
-    if not path.is_fifo():
-        raise InputError(f"{path} is not a file. Give a file, or - for standard input.")
-    return path.read_bytes()
+    if not path.is_file():
+        raise InputError(f"{path} is a folder or a device. Give the table's file, or - for standard input.")
+
+
+def _spooled(name: str, pipe: BinaryIO) -> "_File":
+    """A pipe can be read only once, so keep it: in memory, or if it is long in a private temporary folder."""
+    content = pipe.read(SPOOL_BYTES)
+    if len(content) < SPOOL_BYTES:
+        return _File(name, lambda: io.BytesIO(content), len(content))
+    folder = tempfile.mkdtemp()
+    path = Path(folder, "input")
+    file = _File(name, lambda: path.open("rb"), 0, path)
+    weakref.finalize(file.opener, shutil.rmtree, folder, ignore_errors=True)
+    with path.open("wb") as copy:
+        copy.write(content)
+        shutil.copyfileobj(pipe, copy)
+        file.size = copy.tell()
+    return file
 
 
 @contextmanager
@@ -76,6 +97,10 @@ def _damage(name: str) -> Iterator[None]:
     """Each parser fails on a damaged file in its own way; those written in Rust may even panic."""
     try:
         yield
+    except UnicodeError as error:
+        raise InputError(
+            f"{name} is not all in one text encoding. Give its --encoding, or save it as UTF-8."
+        ) from error
     except BaseException as error:
         failed = isinstance(error, Exception) or type(error).__name__ == "PanicException"
         if not failed or isinstance(error, OddsmithError | PermissionError):
@@ -108,7 +133,10 @@ class _File:
             return self._unpacked(self._gunzip).open(options, wanted)
         with self.opener() as file:
             if kind == "parquet":
-                return open_parquet(self.name, self.path.absolute() if self.path else file.read())
+                return open_parquet(
+                    self.name,
+                    self.path.absolute() if self.path and self.name == self.path.name else file.read(),
+                )
             if kind in ("zip", "workbook"):
                 return self._open_office(file, kind, options, wanted)
             from oddsmith.tables.labelled import open_labelled
@@ -116,21 +144,21 @@ class _File:
             return open_labelled(self.name, file, kind, options, self.path)
 
     def _open_office(self, file: BinaryIO, kind: str, options: ReadOptions, wanted: Sequence[str]) -> Source:
-        from oddsmith.tables import workbook
-
         if kind == "zip":
             archive = zipfile.ZipFile(file)
             names = archive.namelist()
             if "[Content_Types].xml" not in names and "content.xml" not in names:
                 members = [n for n in names if not n.endswith("/") and not n.startswith(("__MACOSX", "."))]
                 member = (
-                    workbook.pick(options.sheet, members, self.name) if options.sheet else self._only(members)
+                    pick_part(options.sheet, members, self.name) if options.sheet else self._only(members)
                 )
                 inner = self._unpacked(lambda: self._unzip(member))
                 return inner.open(options.model_copy(update={"sheet": None}), wanted)
-            workbook.check_size(self.name, archive)
+            check_size(self.name, archive)
             file.seek(0)
-        return workbook.open_workbook(self.name, file, options, wanted)
+        from oddsmith.tables.workbook import open_workbook
+
+        return open_workbook(self.name, file, options, wanted)
 
     def _only(self, members: list[str]) -> str:
         if self.packed or not members:

@@ -16,7 +16,7 @@ BATCH_CELLS = 2_000_000
 
 
 def open_frame(data: Any) -> Source:
-    source = Source("the table", [], lambda: iter([frame]))
+    source = Source("the table", [], lambda: iter([frame]), delimiter=",")
     if isinstance(data, pl.LazyFrame):
         data = data.collect()
     if isinstance(data, pl.DataFrame):
@@ -73,4 +73,4 @@ def open_parquet(name: str, file: Path | bytes) -> Source:
         if empty:
             yield scan.head(0).collect()
 
-    return Source(name, names, batches)
+    return Source(name, names, batches, delimiter=",", rows=scan.select(pl.len()).collect().item())

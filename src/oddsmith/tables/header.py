@@ -4,9 +4,10 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from itertools import pairwise
 
 from oddsmith.errors import InputError
-from oddsmith.tables.cells import GAP_WORDS, NO_RESULT_WORDS, NOT_DETECTED_WORDS, level_key, tidy
+from oddsmith.tables.cells import GAP_WORDS, NO_RESULT_WORDS, NOT_DETECTED_WORDS, level_key, tidy, unescaped
 from oddsmith.tables.limits import check_columns
 from oddsmith.tables.names import counted, listed
 from oddsmith.tables.source import Source
@@ -48,7 +49,7 @@ def find_header(head: Sequence[Row], file: str, header_row: int | None) -> Heade
     """The first row that is over half as full as the fullest, joined to any second row of names or units."""
     width = max(map(len, head), default=0)
     check_columns(file, max((sum(map(bool, row)) for row in head), default=0))
-    rows = [[*map(tidy, row), *[""] * (width - len(row))] for row in head]
+    rows = [[*map(tidy, map(unescaped, row)), *[""] * (width - len(row))] for row in head]
     filled = [sum(map(bool, row)) for row in rows]
     if not any(filled):
         raise InputError(f"{file} is empty. It needs a row of column names, then a row for each patient.")
@@ -77,7 +78,7 @@ def find_header(head: Sequence[Row], file: str, header_row: int | None) -> Heade
 
 def _first_full_row(rows: list[list[str]], filled: list[int]) -> int:
     full = [index for index, count in enumerate(filled) if 2 * count > max(filled)]
-    for index, following in zip(full, full[1:], strict=False):
+    for index, following in pairwise(full):
         # In a narrow table, `Exported:,2024-05-01` is over half a row wide.
         first = next(filter(None, rows[index]))
         set_apart = following > index + 1 or any(map(is_figure, rows[index]))
@@ -119,7 +120,10 @@ def _continues_header(rows: list[list[str]], top: int) -> bool:
     pairs = [
         pair for pair in zip(rows[top + 1], _columns_below(rows, top + 1), strict=True) if is_word(pair[0])
     ]
-    if not pairs or any(_recurs(*pair) for pair in pairs):
+    if not pairs:  # A row of units in which nothing has one.
+        marks = list(filter(None, rows[top + 1]))
+        return set(marks) <= set("-–—") and 1 < len(marks) < sum(map(bool, rows[top]))
+    if any(_recurs(*pair) for pair in pairs):
         return False
     over_figures = sum(holds_figures(column) for _, column in pairs)
     over_levels = sum(any(column) and 4 * len(set(column)) <= len(column) for _, column in pairs)

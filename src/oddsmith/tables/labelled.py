@@ -8,6 +8,7 @@ import pyreadstat
 
 from oddsmith.tables.cells import level_key, tidy
 from oddsmith.tables.limits import check_cells, check_columns
+from oddsmith.tables.numbers import whole_if_possible
 from oddsmith.tables.options import ReadOptions
 from oddsmith.tables.source import Source, cells_of
 from oddsmith.tables.table import ColumnInfo
@@ -34,8 +35,8 @@ def open_labelled(name: str, file: BinaryIO, kind: str, options: ReadOptions, pa
     source = Source(name, frame.columns, lambda: iter([frame]))
     for position, column in enumerate(frame.columns):
         cells = cells_of(frame, column)
-        if cells.dtype.is_float() and ((cells == cells.floor()) & (cells.abs() < 2**53)).all():
-            cells = cells.cast(pl.Int64)
+        if cells.dtype.is_float():
+            cells = whole_if_possible(cells)
             frame.replace_column(position, cells.alias(column))
         labels = sorted(
             value_labels.get(column, {}).items(), key=lambda pair: (isinstance(pair[0], str), pair[0])

@@ -5,9 +5,9 @@ from collections import Counter, defaultdict
 import numpy as np
 import polars as pl
 
-from oddsmith.tables.cells import level_key, tidy
+from oddsmith.tables.cells import level_key, tidy, unescaped
 from oddsmith.tables.column import Column
-from oddsmith.tables.distinct import Distinct, unescaped
+from oddsmith.tables.distinct import Distinct
 from oddsmith.tables.limits import MOST_LEVELS
 from oddsmith.tables.names import listed
 
@@ -22,11 +22,12 @@ def to_levels(distinct: Distinct, gaps: np.ndarray, column: Column, *, ordered: 
     keys = [comma_as_point(key) if column.marks.decimal == "comma" else key for key in distinct.keys]
     present = np.flatnonzero(~gaps & (distinct.counts > 0)).tolist()
     if len({keys[index] for index in present}) > MOST_LEVELS:
-        column.tell(
-            f"{column.name!r} has over {MOST_LEVELS:,} different values, which is the limit for categories. "
-            "Group them, or leave the column out.",
-            "stop",
-        )
+        if column.kind == "categorical":
+            column.tell(
+                f"{column.name!r} has over {MOST_LEVELS:,} different values, which is the limit for "
+                "categories. Group them, or leave the column out.",
+                "stop",
+            )
         return to_text(distinct, gaps)
     labels = column.info.aliases
     synonyms = {} if labels else _yes_no_synonyms({keys[index] for index in present})
@@ -39,7 +40,7 @@ def to_levels(distinct: Distinct, gaps: np.ndarray, column: Column, *, ordered: 
         spellings[keys[index]][shown] += 0 if key in synonyms else int(distinct.counts[index])
     level = {key: min(seen, key=lambda text: (-seen[text], text)) for key, seen in spellings.items()}
 
-    order = list(level) if ordered else sorted(level, key=_natural)
+    order = list(level) if ordered else sorted(level, key=natural_order)
     order = list(dict.fromkeys([key for key in map(level_key, labels.values()) if key in level] + order))
     aliases = {code: level[level_key(label)] for code, label in labels.items() if level_key(label) in level}
     aliases |= {spelling: level[key] for spelling, key in synonyms.items()}
@@ -50,7 +51,10 @@ def to_levels(distinct: Distinct, gaps: np.ndarray, column: Column, *, ordered: 
         column.tell(f"{column.name!r}: {listed(merged)} joined the level with the usual spelling.")
     chosen = set(present)
     lookup = [level[key] if index in chosen else None for index, key in enumerate(keys)]
-    return distinct.spread(pl.Series(lookup, dtype=pl.Enum([level[key] for key in order])))
+    levels = [level[key] for key in order]
+    if lookup == levels and distinct.cells.dtype == pl.Enum(levels):
+        return distinct.cells
+    return distinct.spread(pl.Series(lookup, dtype=pl.Enum(levels)))
 
 
 def to_text(distinct: Distinct, gaps: np.ndarray) -> pl.Series:
@@ -75,10 +79,14 @@ def _yes_no_synonyms(keys: set[str]) -> dict[str, str]:
     return {key: side[0] for side in sides for key in side[1:]}
 
 
-def _natural(key: str) -> tuple[float, str]:
-    """Numbers by value, then words."""
-    is_number = key.isascii() and key.removeprefix("-").replace(".", "", 1).isdigit()
-    return (float(key) if is_number else np.inf, key)
+def plain_number(key: str) -> float | None:
+    return float(key) if key.isascii() and key.removeprefix("-").replace(".", "", 1).isdigit() else None
+
+
+def natural_order(text: str) -> tuple[float, str]:
+    """Numbers by value, then words whatever their case."""
+    number = plain_number(text)
+    return (np.inf if number is None else number, text.lower())
 
 
 def without_unused_levels(cells: pl.Series, column: Column) -> pl.Series:

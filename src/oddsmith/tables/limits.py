@@ -3,6 +3,8 @@
 from oddsmith.errors import InputError
 
 MOST_COLUMNS = 5_000
+MOST_SPANNED_COLUMNS = 20_000
+"""Empty ones included: a spreadsheet may save all 16,384 of its own."""
 MOST_LEVELS = 5_000
 MOST_PARAMETERS = 5_000
 MOST_CELLS = 500_000_000
@@ -16,10 +18,10 @@ MOST_SHRINKAGE = 250
 ALWAYS_UNPACKED = 50_000_000
 
 
-def check_columns(name: str, columns: int) -> None:
-    if columns > MOST_COLUMNS:
+def check_columns(name: str, columns: int, most: int = MOST_COLUMNS) -> None:
+    if columns > most:
         raise InputError(
-            f"{name} has {columns:,} columns, and the limit is {MOST_COLUMNS:,}. Save only those you need."
+            f"{name} has over {MOST_COLUMNS:,} columns, which is the limit. Save only those you need."
         )
 
 

@@ -6,8 +6,8 @@ import polars as pl
 from oddsmith.tables.cells import NO_RESULT_WORDS
 from oddsmith.tables.column import Column, coded
 from oddsmith.tables.distinct import Distinct
-from oddsmith.tables.names import counted, listed, name_words, option
-from oddsmith.tables.numbers import doubt_message, read_numbers
+from oddsmith.tables.names import counted, listed, name_words, names_an_amount, option
+from oddsmith.tables.numbers import LIST, doubt_message, read_numbers, whole_if_possible
 
 FEW_VALUES = 10
 LONGEST_EXACT = 15
@@ -76,9 +76,10 @@ class Measures:
         if numbers >= strays:
             name = self.column.name
             self.column.tell(
-                f"{name!r} holds {counted(numbers, 'number')} and {counted(strays, 'other value')}, such as "
-                f"{listed(self.distinct.commonest(self.strays)[:3])}. Correct them, or give "
-                f"{option('--numeric', name)} to read them as missing, or {option('--categorical', name)}.",
+                f"{name!r} holds {counted(numbers, 'number')} and {counted(strays, 'other value')}, such "
+                f"as {listed(self.distinct.commonest(self.strays)[:3])}. Correct them, or give "
+                f"{option('--numeric', name)} to read them as missing, "
+                f"or {option('--categorical', name)}.",
                 "stop",
             )
         return False
@@ -92,14 +93,17 @@ class Measures:
         if keys.filter(self.numbers).str.contains(rf"^[0-9]{{{LONGEST_EXACT + 1},}}$").any():
             return True
         padded = self.numbers & keys.str.contains(r"^0[0-9]").to_numpy()
+        fractions = self.numbers & (self.read.values != np.round(self.read.values))
+        if names_an_amount(self.column.name) or 2 * self._rows(fractions) > self._rows(self.numbers):
+            padded[:] = False  # An age of 05, or a fixed-width export's 070.3.
         strays = keys.filter(self.strays)
         lettered = strays.str.contains(r"^[a-z]{1,3}-?[0-9][0-9.]*$").sum() >= 3
-        lists = strays.str.contains(r"^[0-9]{1,2}(, ?[0-9]{1,2}){2,}$").sum() >= 2
+        lists = strays.str.contains(LIST).sum() >= 2
         if not (lettered or lists or padded.sum() > 1 or 50 * self._rows(padded) >= self._rows(self.numbers)):
             return False
         self.column.tell(
-            f"{self.column.name!r} was read as codes, not as amounts, because of its leading zeros, letters or "
-            f"lists. {option('--numeric', self.column.name)} overrules this."
+            f"{self.column.name!r} was read as codes, not as amounts, because of its leading zeros, letters "
+            f"or lists. {option('--numeric', self.column.name)} overrules this."
         )
         return True
 
@@ -119,17 +123,15 @@ class Measures:
             column.tell(f"{name!r}: commas were read as decimal marks.")
         if self.strays.any():
             column.tell(
-                f"{name!r}: {counted(self._rows(self.strays), 'cell')} with no readable number read as missing "
-                f"({listed(self.distinct.commonest(self.strays), 3)}). If the column holds categories, give "
-                f"{option('--categorical', name)}.",
+                f"{name!r}: {counted(self._rows(self.strays), 'cell')} with no readable number read as "
+                f"missing ({listed(self.distinct.commonest(self.strays), 3)}). If the column holds "
+                f"categories, give {option('--categorical', name)}.",
                 "warning",
             )
         self._tell_limits(values)
         if self.unit:
             column.learn(unit=self._unit_as_written(), percent=self.unit == "%")
-        typed = pl.Series(values, nan_to_null=True)
-        whole = np.all(np.isnan(values) | ((values == np.round(values)) & (np.abs(values) < 2**53)))
-        return self.distinct.spread(typed.cast(pl.Int64) if whole else typed)
+        return self.distinct.spread(whole_if_possible(pl.Series(values, nan_to_null=True)))
 
     def _unit_as_written(self) -> str:
         text = self.distinct.commonest(self.numbers & (self.read.units == self.unit).to_numpy())[0]

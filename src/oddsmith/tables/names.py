@@ -7,6 +7,11 @@ from collections.abc import Iterable, Sequence
 from oddsmith.errors import InputError, suggest
 from oddsmith.tables.cells import tidy
 
+_AMOUNT_WORDS = {
+    *("n", "count", "score", "age", "days", "weeks", "months", "years", "time", "visits"),
+    *("dose", "parity", "children", "total", "duration", "weight", "height", "bmi", "cd", "load", "kg", "cm"),
+}
+
 
 def name_key(name: str) -> str:
     """`Weight Kg`, `weight_kg` and `weight.kg` share a key. `cd4` and `cd4%` do not."""
@@ -16,6 +21,10 @@ def name_key(name: str) -> str:
 def name_words(name: str) -> list[str]:
     """The lower-case words of `patientID`, `d.time` or `Weight (kg)`."""
     return re.findall(r"[^\W\d_]+|\d+|#", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).casefold())
+
+
+def names_an_amount(name: str) -> bool:
+    return not _AMOUNT_WORDS.isdisjoint(name_words(name))
 
 
 def matching(name: str, columns: Sequence[str]) -> list[str]:
@@ -37,6 +46,16 @@ def find_column(name: str, columns: Sequence[str], file: str, purpose: str = "")
     if found:
         raise InputError(f"In {file}, {asked} could be any of {listed(found)}. Rename all but one.")
     raise InputError(f"{file} has no column {asked}.{suggest(name, columns) or describe_columns(columns)}")
+
+
+def pick_part(choice: str, names: Sequence[str], file: str) -> str:
+    """The sheet, or member of a zip, that --sheet means."""
+    for name in names:
+        if choice.strip().casefold() in (name.strip().casefold(), name.casefold().rpartition("/")[2]):
+            return name
+    if choice.isdecimal() and 1 <= int(choice) <= len(names):
+        return names[int(choice) - 1]
+    raise InputError(f"{file} has nothing called {choice!r}. Give one of {listed(names, 12)} as --sheet.")
 
 
 def describe_columns(columns: Sequence[str]) -> str:

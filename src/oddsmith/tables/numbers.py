@@ -10,6 +10,9 @@ from oddsmith.tables.cells import NOT_DETECTED_WORDS
 EITHER_MARK = r"[1-9][0-9]{0,2}[.,][0-9]{3}"
 """`1,234` and `1.234`: a whole number under one convention, and a fraction under the other."""
 
+LIST = r"^[0-9]{1,2}(, ?[0-9]{1,2}){2,}$"
+"""`1,2,5`: the answers to a question that allows several."""
+
 _GROUPS = r"[1-9][0-9]{0,2}(?:%s[0-9]{3})+"
 _INDIAN = r"[1-9][0-9]?(?:,[0-9]{2})+,[0-9]{3}"
 _SPACED = _GROUPS % "[ ’']"
@@ -59,6 +62,7 @@ def file_marks(sample: pl.DataFrame, decimal: str | None, delimiter: str | None)
         return Marks(decimal, True, delimiter)
     rows = max(50_000 // max(sample.width, 1), 20)
     texts = [column.alias("cell").head(rows) for column in sample if column.dtype == pl.String]
+    texts = [text for text in texts if not text.str.contains(LIST).any()]
     points = commas = 0
     if texts:
         cells = pl.concat(texts)
@@ -138,20 +142,27 @@ def _column_mark(parts: pl.DataFrame, either: np.ndarray, plain: pl.Series, mark
     point, comma = parts["point"].is_not_null(), parts["comma"].is_not_null()
     commas = int((comma & ~point).sum())
     points = int((point & ~comma).sum()) + int(plain.str.contains(".", literal=True).sum())
+    dotted = parts["digits"].filter(either).str.contains(".", literal=True)
     if commas:
-        outvoted = marks.decimal == "point" or (marks.decimal is None and commas < min(3, either.sum()))
+        outvoted = marks.decimal == "point" or (marks.decimal is None and commas < 3 and dotted.any())
         return None if points or outvoted else "comma"
     if points:
         return "point"
     if marks.decimal:
-        return marks.decimal
+        # Between commas, another column's `1,2` may be two ticked boxes, which prove nothing.
+        return None if (marks.decimal, marks.delimiter) == ("comma", ",") else marks.decimal
     # Nothing else in the file has a mark. Beside 566, a 2,063 is a count; a 2.063 might be.
     digits = pl.concat([parts["digits"].filter(~either).drop_nulls(), plain])
     beside_counts = digits.str.contains(r"^[0-9]{2,}$").any()
-    dotted = parts["digits"].filter(either).str.contains(".", literal=True)
     if marks.delimiter == ";" or dotted.any() != dotted.all():
         return None
     return "point" if beside_counts != dotted.all() else None
+
+
+def whole_if_possible(numbers: pl.Series) -> pl.Series:
+    """Floats as integers, if all are whole and none is too large to be exact."""
+    whole = ((numbers == numbers.floor()) & (numbers.abs() < 2**53)).all()
+    return numbers.cast(pl.Int64) if whole else numbers
 
 
 def doubt_message(column: str, text: str) -> str:

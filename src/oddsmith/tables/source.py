@@ -24,7 +24,12 @@ class Source:
     repeated: dict[str, str] = field(default_factory=dict)
     """The name given to each column whose header repeats an earlier one, and that header."""
     delimiter: str | None = None
+    """A comma makes the point the likely decimal mark; typed tables give one for that reason."""
+    rows: int = 0
+    """How many rows there are, where the file says so before they are read."""
     workbook: bool = False
+    expected: dict[str, pl.DataType] = field(default_factory=dict)
+    """Columns that a text parser may give as numbers, where that saves time and they all are."""
 
     def tell(self, message: str, *, warn: bool = False) -> None:
         finding = Finding("warning" if warn else "note", None, message)

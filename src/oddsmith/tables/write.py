@@ -13,6 +13,7 @@ import polars as pl
 
 from oddsmith.errors import InputError
 from oddsmith.files import PathLike, replacing
+from oddsmith.tables.ahead import map_ahead
 from oddsmith.tables.distinct import as_text
 from oddsmith.tables.source import is_text
 
@@ -55,30 +56,31 @@ def write_batches(batches: Iterable[pl.DataFrame], path: PathLike) -> None:
 def write_csv(batches: Iterable[pl.DataFrame], file: IO[bytes], separator: str = ",") -> None:
     """UTF-8 text in which a cell that a spreadsheet would run as a formula gains a leading apostrophe."""
 
-    for number, batch in enumerate(batches):
-        buffer = io.BytesIO()
-        if number == 0:
-            names = pl.DataFrame([batch.columns], orient="row")
-            _defused(names).write_csv(buffer, include_header=False, separator=separator)
-        _defused(batch).write_csv(buffer, include_header=False, separator=separator)
-        file.write(buffer.getbuffer())
+    def as_csv(numbered: tuple[int, pl.DataFrame]) -> io.BytesIO:
+        (number, batch), text = numbered, io.BytesIO()
+        for rows in [batch] if number else [pl.DataFrame([batch.columns], orient="row"), batch]:
+            safe = pl.DataFrame([_defused(_flat(cells.alias(str(p)))) for p, cells in enumerate(rows)])
+            safe.write_csv(text, include_header=False, separator=separator)
+        return text
+
+    for text in map_ahead(as_csv, enumerate(batches)):
+        file.write(text.getbuffer())
 
 
-def _defused(frame: pl.DataFrame) -> pl.DataFrame:
-    columns = [_flat(column.alias(str(position))) for position, column in enumerate(frame)]
-    frame = pl.DataFrame(columns)
-    texts = [column.name for column in columns if column.dtype == pl.String]
-    if not texts:
-        return frame
-    found = frame.select(pl.col(texts).str.contains(_FORMULA).any()).row(0)
-    risky = [pl.col(name) for name, any_ in zip(texts, found, strict=True) if any_]
-    return frame.with_columns(
-        pl.when(text.str.contains(_FORMULA) & ~text.str.contains(_HARMLESS))
-        .then("'" + text)
-        .otherwise(text)
-        .name.keep()
-        for text in risky
-    )
+def _defused(cells: pl.Series) -> pl.Series:
+    if cells.dtype != pl.String:
+        return cells
+    # In the order of bytes, white space, + and - come before the point, and = and @ just before A.
+    suspects = cells < "A"
+    if suspects.any():
+        suspects &= (cells < ".") | (cells >= "=")
+    if not suspects.any():
+        return cells
+    texts = cells.filter(suspects)
+    formulas = texts.str.contains(_FORMULA) & ~texts.str.contains(_HARMLESS)
+    if not formulas.any():
+        return cells
+    return cells.clone().scatter(suspects.arg_true().filter(formulas), "'" + texts.filter(formulas))
 
 
 def _flat(column: pl.Series) -> pl.Series:
@@ -92,7 +94,7 @@ def _flat(column: pl.Series) -> pl.Series:
 
 def _write_parquet(batches: Iterable[pl.DataFrame], path: Path) -> None:
     with tempfile.TemporaryDirectory(dir=path.parent, prefix=".") as folder:
-        parts = []
+        parts: list[Path] = []
         for batch in batches:
             parts.append(Path(folder, f"{len(parts)}.parquet"))
             batch.write_parquet(parts[-1])

@@ -7,7 +7,7 @@ import numpy as np
 
 from oddsmith.study.guards.tally import Tally
 from oddsmith.tables.column import coded
-from oddsmith.tables.names import counted, listed, option
+from oddsmith.tables.names import counted, listed, names_an_amount, option
 from oddsmith.tables.table import Finding
 
 _HIGH_CODE = re.compile(r"9+[6-9]?(\.9+)?|8+(\.8+)?|7+(\.7+)?|6{3,}")
@@ -17,76 +17,67 @@ _CATEGORY_WORDS = {
     *("facility", "hospital", "arm", "regimen", "drug", "treatment", "category", "cat", "status", "marital"),
     *("religion", "occupation", "diagnosis", "country", "province"),
 }
-_AMOUNT_WORDS = {
-    *("n", "no", "num", "number", "count", "score", "age", "days", "weeks", "months", "years", "time"),
-    *("visits", "dose", "parity", "children", "total", "duration"),
-}
+_DIAGNOSIS = re.compile(r"(icd|diag|dx)( \d+)*( code)?")
 
 
 def missing_codes(tally: Tally, confirmed: tuple[str, ...]) -> Iterator[Finding]:
     """Stop at codes like 999 or -99 that stand far from a column's other values."""
-    real = coded(tally.values, confirmed)
-    high = _outlying(tally, real, from_top=True, skip=0)
-    low = _outlying(tally, real, from_top=False, skip=high)
-    high = high or _outlying(tally, real, from_top=True, skip=low)
-    size = len(tally.values)
+    real, size, name = coded(tally.values, confirmed), len(tally.values), tally.name
+    rising = np.arange(size)
+    low = _outlying(tally, rising, real, _LOW_CODE)
+    high = _outlying(tally, rising[low:][::-1], real, _HIGH_CODE)
+    low = low or _outlying(tally, rising[: size - high], real, _LOW_CODE)
     if found := [*range(low), *range(size - high, size)]:
         codes = [tally.shown(position) for position in found]
         yield Finding(
             "stop",
-            tally.name,
-            f"{tally.name!r} is {' or '.join(codes)} in {counted(int(tally.rows[found].sum()), 'row')}, while its "
-            f"other values run from {tally.shown(low)} to {tally.shown(size - high - 1)}. If that means missing, give "
-            f"{option('--na', *codes, column=tally.name)}; if it is real, {option('--not-na', *codes, column=tally.name)}.",
+            name,
+            f"{name!r} is {' or '.join(codes)} in {counted(int(tally.rows[found].sum()), 'row')}, while its "
+            f"other values run from {tally.shown(low)} to {tally.shown(size - high - 1)}. If that means "
+            f"missing, give {option('--na', *codes, column=name)}; if it is real, "
+            f"{option('--not-na', *codes, column=name)}.",
         )
         return
-    for position in np.flatnonzero(np.isin(tally.values, (999, 9999, 99999)) & ~real):
+    for position in np.flatnonzero(np.isin(tally.values, (999, 9999, 99999)) & ~real).tolist():
         around = np.delete(tally.rows[max(position - 5, 0) : position + 6], min(position, 5))
         if size > 20 and tally.rows[position] >= 10 * around.max():
             code = tally.shown(position)
             yield Finding(
                 "warning",
-                tally.name,
-                f"{tally.name!r} is {code} in {tally.rows[position]:,} rows, far more often than the values "
-                f"around it. If that means missing, give {option('--na', code, column=tally.name)}.",
+                name,
+                f"{name!r} is {code} in {tally.rows[position]:,} rows, far more often than the values "
+                f"around it. If that means missing, give {option('--na', code, column=name)}.",
             )
 
 
-def _outlying(tally: Tally, real: np.ndarray, *, from_top: bool, skip: int) -> int:
-    """How many values at one end are codes. `skip` values at the other end are known to be."""
-    size, pattern = len(tally.values), _HIGH_CODE if from_top else _LOW_CODE
-    # Codes at the other end must not widen the range against which these are judged.
-    while (
-        skip < size - 3 and from_top and tally.values[skip] <= -9 and _LOW_CODE.fullmatch(tally.shown(skip))
-    ):
-        skip += 1
-    order = np.arange(size - 1, skip - 1, -1) if from_top else np.arange(size - skip)
+def _outlying(tally: Tally, inwards: np.ndarray, real: np.ndarray, pattern: re.Pattern[str]) -> int:
+    """How many of the values at one end are codes. `inwards` holds their positions, outermost first."""
     found = 0
-    for count, position in enumerate(order[: min(5, max(len(order) - 2, 0))], 1):
+    for count, position in enumerate(inwards[: min(5, max(len(inwards) - 2, 0))], 1):
         if real[position] or not pattern.fullmatch(tally.shown(position)):
             break
-        code, nearest, farthest = tally.values[order[[count - 1, count, -1]]]
-        rows, others = int(tally.rows[order[:count]].sum()), len(order) - count
-        if _stands_apart(code, nearest, farthest, rows, others, tally.filled):
+        if _stands_apart(tally, position, int(tally.rows[inwards[:count]].sum()), inwards[count:]):
             found = count
     return found
 
 
-def _stands_apart(code: float, nearest: float, farthest: float, rows: int, others: int, filled: int) -> bool:
+def _stands_apart(tally: Tally, position: int, rows: int, others: np.ndarray) -> bool:
+    code, nearest, farthest = tally.values[[position, others[0], others[-1]]]
     distance, spread = abs(code - nearest), abs(nearest - farthest)
-    if code < 0 <= nearest and (code <= -9 or others > 20 or (nearest > 1 and others > 2)):
-        return True  # The only negative values of an amount.
+    if code < 0 <= nearest:  # The only negative values of an amount, unless its tail just reaches them.
+        tapers = tally.rows[position] < tally.rows[others[0]] < tally.rows.max()
+        if code <= -9 or (nearest > 1 and len(others) > 2) or (len(others) > 20 and rows >= 5 and not tapers):
+            return True
     if abs(code) < 10:
-        return (
-            rows >= 2
-            and distance >= 3
-            and (distance > 2 * spread or (distance >= spread and 100 * rows >= filled and rows >= 5))
+        common = rows >= max(5, tally.filled / 100)
+        return bool(
+            rows >= 2 and distance >= 3 and (distance > 2 * spread or (common and distance >= spread))
         )
-    if others < 10 and filled < 20:
-        return distance > 5 * spread
-    if rows == 1 and code > 0 and set(f"{code:g}") - {"9", "."}:
-        return distance > 3 * spread
-    return distance > spread or (rows >= 3 and distance > spread / 2)
+    if tally.filled < 20:
+        return bool(distance > 5 * spread)
+    if rows == 1 and set(tally.shown(position)) - set("9.-"):
+        return bool(distance > 3 * spread)
+    return bool(distance > spread or (rows >= 3 and distance > spread / 2))
 
 
 def category_codes(tallies: Sequence[Tally]) -> Iterator[Finding]:
@@ -94,9 +85,12 @@ def category_codes(tallies: Sequence[Tally]) -> Iterator[Finding]:
     named, unnamed = [], []
     for tally in tallies:
         size, words = len(tally.values), set(tally.words)
-        if not 2 < size <= 50 or not tally.whole or tally.filled < 5 * size or words & _AMOUNT_WORDS:
+        counts = names_an_amount(tally.name) or words & {"no", "num", "number"}
+        if tally.levels is None and size > 2 and _DIAGNOSIS.fullmatch(" ".join(tally.words)):
+            named.append(tally.name)
+        elif not 2 < size <= 50 or not tally.whole or tally.filled < 5 * size or counts:
             continue
-        if words & _CATEGORY_WORDS:
+        elif words & _CATEGORY_WORDS:
             named.append(tally.name)
         elif size <= 20 and tally.values[0] in (0, 1) and tally.values[-1] <= size and not _falls_away(tally):
             unnamed.append(tally.name)
@@ -104,8 +98,8 @@ def category_codes(tallies: Sequence[Tally]) -> Iterator[Finding]:
         yield Finding(
             "warning" if named else "note",
             names[0] if len(names) == 1 else None,
-            f"A few whole numbers fill {listed(names, 10)}, and were read as amounts. If they are codes for "
-            f"categories, give {option('--categorical', *names[:10])}.",
+            f"The numbers in {listed(names, 10)} were read as amounts. If they are codes for categories, "
+            f"give {option('--categorical', *names[:10])}.",
         )
 
 

@@ -11,7 +11,7 @@ from oddsmith.tables.source import cells_of
 
 
 def find_copies(frame: pl.DataFrame, tallies: Sequence[Tally]) -> dict[str, str]:
-    """Each column that is a copy, and its original. Categories and 0/1 columns may be copies by other names."""
+    """Each column that is a copy, and its original. A copy of categories may give them other names."""
     originals: dict[tuple[object, ...], list[str]] = defaultdict(list)
     copies = {}
     for tally in tallies:

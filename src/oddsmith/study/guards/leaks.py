@@ -11,15 +11,17 @@ import numpy as np
 from oddsmith.study.guards.tally import Tally
 
 LEAK_AUC = 0.98
+TAIL_AUC = 0.96
 HINDSIGHT_AUC = 0.8
 FEW_VALUES = 10
 BINS = 40
 
 _HINDSIGHT = re.compile(
-    r"(.* )?(follow ?up|fu|futime|survtime|survival (time|days|months|years)|time to|days to|cause of death|"
-    r"(date|day|days|time|age) (of|at|until|till) (death|event)|death (day|days|time)|(os|pfs|dfs) (time|days|months)|"
-    r"censor(ed|ing)?)( .*)?|([a-z]{1,5} )?time|days|tte"
+    r"(.* )?(follow ?up|fu|futime|survtime|survival (time|days|months|years)|time to|days to|censor(ed|ing)?|"
+    r"cause of death|(date|day|days|time|age) (of|at|until|till) (death|event)|"
+    r"(death|os|pfs|dfs) (time|day|days|months))( .*)?|([a-z]{1,5} )?time|days|tte"
 )
+_HINDSIGHT_LEVEL = re.compile(r"follow.?up|\b(died|dead|deceased|expired)\b", re.IGNORECASE)
 
 
 def leak(tally: Tally) -> str | None:
@@ -46,13 +48,28 @@ def leak(tally: Tally) -> str | None:
         return f"seems to be known only after follow-up, and alone gives an AUC of {auc:.2f}"
     if grouped and (found := _settled(tally.rows, tally.events)) is not None:
         position = found[np.argmax(tally.rows[found])]
-        rows, hits = tally.rows[position], tally.events[position]
-        return f"settles the outcome: of {rows:,} patients with {tally.shown(position)!r}, {hits:,} had the event"
+        rows, hits, value = tally.rows[position], tally.events[position], tally.shown(position)
+        return f"settles the outcome: of {rows:,} patients with {value!r}, {hits:,} had the event"
+    if not grouped and auc >= TAIL_AUC and _has_pure_tail(tally):
+        return f"settles the outcome over much of its range (AUC {auc:.2f})"
     return None
 
 
 def _is_hindsight(tally: Tally) -> bool:
-    return _HINDSIGHT.fullmatch(" ".join(tally.words)) is not None and len(tally.values) > 2
+    named = _HINDSIGHT.fullmatch(" ".join(tally.words)) or any(
+        map(_HINDSIGHT_LEVEL.search, tally.levels or ())
+    )
+    return bool(named) and len(tally.values) > 2
+
+
+def _has_pure_tail(tally: Tally) -> bool:
+    """Whether half of one side's patients lie beyond all of the other's, who are many."""
+    for own in (tally.events, tally.rows - tally.events):
+        other = np.flatnonzero(tally.rows - own)
+        beyond = max(own[: other[0]].sum(), own[other[-1] + 1 :].sum())
+        if 2 * beyond >= own.sum() and beyond * (1 - own.sum() / tally.filled) >= 500:
+            return True
+    return False
 
 
 def _auc_of_values(tally: Tally, grouped: bool) -> float:
@@ -91,7 +108,7 @@ def _settled(rows: np.ndarray, events: np.ndarray) -> np.ndarray | None:
     """The groups in which everyone, or no one, has the event, if they hold much of that side's patients."""
     for own, most in ((events, 0.6), (rows - events, 0.9)):
         expected = rows * (1 - own.sum() / rows.sum())
-        pure = np.flatnonzero((expected >= 5) & (rows - own <= 0.005 * expected))
+        pure = np.flatnonzero((expected >= 5) & (rows - own <= 0.01 * expected))
         share, surprise = own[pure].sum() / own.sum(), expected[pure].sum()
         if (share >= most and surprise >= 15) or (share >= 1 / 3 and surprise >= 100):
             return pure

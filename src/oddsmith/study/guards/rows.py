@@ -15,7 +15,7 @@ EVENTS_PER_PARAMETER = 10
 
 
 def duplicate_rows(frame: pl.DataFrame, tallies: Sequence[Tally], *, identified: bool) -> Iterator[Finding]:
-    """Tell of identical rows. `frame` lacks the columns that number every row; `identified` if there were any."""
+    """Tell of identical rows. `frame` lacks any column that numbers the rows; `identified` says so."""
     if not frame.width:
         return
     plain = pl.DataFrame([column.alias(str(position)).to_physical() for position, column in enumerate(frame)])
@@ -44,8 +44,9 @@ def repeated_identifier(name: str, cells: pl.Series) -> Iterator[Finding]:
         yield Finding(
             "warning",
             name,
-            f"The identifier {name!r} repeats: {len(filled):,} rows hold {distinct:,} different values, so the "
-            f"rows are not independent. {spelled('--group', name)} keeps each one's rows together in validation.",
+            f"The identifier {name!r} repeats: {len(filled):,} rows hold {distinct:,} different values, so "
+            f"the rows are not independent. {spelled('--group', name)} keeps each one's rows together "
+            "in validation.",
         )
 
 
@@ -57,8 +58,8 @@ def enough_events(tallies: Sequence[Tally], y: np.ndarray | None) -> Iterator[Fi
         yield Finding(
             "stop",
             None,
-            f"The predictors need {parameters:,} parameters, and the limit is {MOST_PARAMETERS:,}. Leave some "
-            f"out with --exclude; {largest} need the most.",
+            f"The predictors need {parameters:,} parameters, and the limit is {MOST_PARAMETERS:,}. Leave "
+            f"some out with --exclude; {largest} need the most.",
         )
     elif y is not None:
         events = int(np.count_nonzero(y))
@@ -67,9 +68,9 @@ def enough_events(tallies: Sequence[Tally], y: np.ndarray | None) -> Iterator[Fi
             yield Finding(
                 "warning",
                 None,
-                f"Few events for the model's size: {counted(fewer, side)} for {counted(parameters, 'parameter')}, "
-                f"or {fewer / parameters:.1f} each. Under {EVENTS_PER_PARAMETER}, a model tends to overfit; use fewer "
-                "predictors, or --model ridge.",
+                f"Few events for the model's size: {counted(fewer, side)} for "
+                f"{counted(parameters, 'parameter')}, or {fewer / parameters:.1f} each. Under "
+                f"{EVENTS_PER_PARAMETER}, a model tends to overfit; use fewer predictors, or --model ridge.",
             )
 
 

@@ -36,14 +36,10 @@ def near_duplicates(rows: Mapping[str, int]) -> dict[str, str]:
             for form in forms:
                 neighbours[form].append(level)
     if len(levels) <= 6:
-        for initial in (level for level in levels if len(level) == 1 and level.isalpha()):
-            words = [
-                level
-                for level in levels
-                if len(level) > 2 and level.isalpha() and level[0].lower() == initial.lower()
-            ]
-            if len(words) == 1:
-                slips[initial] = words[0]
+        words = [level for level in levels if level.isalpha() and not _GRADE.fullmatch(level.lower())]
+        for initial in (level for level in levels if len(level) == 1):
+            if len(named := [word for word in words if word[0].lower() == initial.lower()]) == 1:
+                slips[initial] = named[0]
     return slips
 
 

@@ -31,9 +31,10 @@ _COUNTER = re.compile(
     r"s ?no|s n|sn|sl no|sr no|no|#|row( ?(num|number|names?))?|index|obs|unnamed \d+|column \d+|x"
 )
 _PERSONAL = re.compile(
-    r"((patient|pt|client|participant|subject|first|last|middle|full|given|family|sur|fore|maiden|nick)( s)? ?)?"
+    r"((patient|pt|client|participant|subject|first|last|middle|full|given|family|sur|fore|maiden)( s)? ?)?"
     r"names?|name of (patient|client)|initials|next of kin|"
-    r"((patient|client|home|contact|street|cell|mobile) )?((tele)?phone|mobile|tel|e ?mail|address)( (no|number|address))?"
+    r"((patient|client|home|contact|street|cell|mobile) )?"
+    r"((tele)?phone|mobile|tel|e ?mail|address)( (no|number|address))?"
 )
 _NOTES = re.compile(r"(.* )?(notes?|comments?|remarks?|narrative|free ?text)")
 
@@ -50,8 +51,14 @@ def text_reason(name: str, cells: pl.Series) -> str:
     """Why a String column, whose values hardly repeat, is left out."""
     if _PERSONAL.fullmatch(spoken(name)):
         return PERSONAL
-    wordy = (cells.drop_nulls().head(1000).str.contains(r"\D \D").mean() or 0) > 0.5  # type: ignore[operator]
-    return FREE_TEXT if wordy and not named_as_identifier(name) else IDENTIFIER
+    if named_as_identifier(name):
+        return IDENTIFIER
+    sample = cells.drop_nulls().head(1000)
+    return (
+        FREE_TEXT
+        if 2 * sample.str.contains(r"\D \D|^\W*[\d.,]+ ?[/:-] ?[\d.,]{1,3}$").sum() > len(sample)
+        else IDENTIFIER
+    )
 
 
 def reason(tally: Tally, cells: pl.Series) -> str | None:
