@@ -2,10 +2,13 @@
 
 import random
 import re
+from functools import cache
+from importlib.resources import files
 
 import numpy as np
 import polars as pl
 
+import oddsmith as om
 from oddsmith.model.schema import CategoricalInput, Model, NumericInput
 from oddsmith.model.terms import BinsTerm, InteractionTerm, LevelsTerm, LinearTerm, SplineTerm
 
@@ -181,6 +184,8 @@ def patients(model, *, ordinary=30, odd_columns=11):
 
 
 def case(name):
+    if name in FITS:
+        return fitted(name)
     model = MODELS[name]()
     return model, patients(model, odd_columns=1 if name == "large" else 11)
 
@@ -207,3 +212,27 @@ def assert_matches_predict(model, table, risks):
         if (risk is None) != (wanted is None) or (risk is not None and not abs(risk - wanted) <= 1e-9)
     ]
     assert not wrong, f"{len(wrong)} of {len(table)} rows differ from predict: {wrong[:3]}"
+
+
+FITS = {
+    "logistic": {"interactions": "age:sex,cd4:cd8,regimen:symptomatic", "bands": "weight_kg=60,75,90"},
+    "imputed": {"missing": "impute", "imputations": 2},
+    "smooth": {"model": "smooth", "penalty": 0.001},
+    "weighted-chi2": {"model": "weighted-chi2"},
+    "naive-bayes": {"model": "naive-bayes", "recalibrate": False},
+    "stepwise": {"model": "stepwise", "stop": "aic"},
+    "lasso": {"model": "lasso", "penalty": 0.01},
+}
+CASES = [*MODELS, *FITS]
+
+
+@cache
+def fitted(name):
+    """A model fitted to the HIV trial with some values blanked, and a sample of those patients."""
+    trial = om.read_table(files("oddsmith.datasets") / "actg175.csv")
+    steps = {"cd4": 7, "regimen": 11, "weight_kg": 13, "sex": 997}
+    trial = trial.with_columns(
+        pl.when(pl.int_range(pl.len()) % step != 3).then(column) for column, step in steps.items()
+    )
+    study = om.fit(trial, outcome="progressed", compare="none", bootstrap=0, folds=2, jobs=1, **FITS[name])
+    return study.model, trial.head(40).cast(pl.String)

@@ -5,7 +5,7 @@ import pytest
 
 from tests.model.exports import specimens
 from tests.model.exports.specimens import (
-    MODELS,
+    CASES,
     assert_matches_predict,
     case,
     category,
@@ -31,7 +31,7 @@ def simple(**more):
     return model_of(inputs, (line("age", 40, 0.1), levels("sex", (0, -1), missing=0.5)), **more)
 
 
-@pytest.mark.parametrize("name", MODELS)
+@pytest.mark.parametrize("name", CASES)
 def test_the_page_scores_as_predict_does(opened, name):
     model, table = case(name)
     for column in model.inputs:

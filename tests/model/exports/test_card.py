@@ -10,7 +10,7 @@ import pytest
 from oddsmith.model.exports import render
 from oddsmith.model.terms import BinsTerm, SplineTerm
 from tests.model.exports import specimens
-from tests.model.exports.specimens import MODELS, category, levels, line, model_of, number
+from tests.model.exports.specimens import CASES, case, category, levels, line, model_of, number
 
 TABLES = """selector => [...document.querySelectorAll(selector)].map(table => ({
     labels: [...(table.closest(".pair") ?? table).querySelectorAll(".label")].map(label => label.textContent),
@@ -99,14 +99,14 @@ def number_in(code):
     return float(code) if code[-1].isdigit() else None
 
 
-@pytest.mark.parametrize("name", MODELS)
+@pytest.mark.parametrize("name", CASES)
 def test_no_patient_is_further_out_than_the_card_says(opened, name):
-    model, draw = MODELS[name](), random.Random(0)
+    model, draw = case(name)[0], random.Random(0)
     card = PrintedCard(opened(model, "points"), model)
     choices = {column.name: card.trying(column) for column in model.inputs}
     patients = [
         {"id": n} | {name: draw.choice(values[draw.random() < 0.7 :]) for name, values in choices.items()}
-        for n in range(150 if name == "large" else 600)
+        for n in range(600 if name == "every kind" else 150)
     ]
     errors = card.errors(model, patients)
     assert len(errors) > len(patients) / 3

@@ -12,7 +12,7 @@ from oddsmith.errors import InputError
 from oddsmith.model.exports import render
 from tests.model.exports import specimens
 from tests.model.exports.specimens import (
-    MODELS,
+    CASES,
     assert_matches_predict,
     case,
     category,
@@ -36,11 +36,11 @@ class Database:
         if dialect != "postgres":
             self.connection = {"sqlite": sqlite3, "duckdb": duckdb}[dialect].connect(":memory:")
             return
-        import psycopg
-
         url = os.environ.get("ODDSMITH_TEST_POSTGRES")
         if not url:
             unavailable("needs a PostgreSQL server's URL in ODDSMITH_TEST_POSTGRES (see .ci/postgres)")
+        import psycopg
+
         self.connection = psycopg.connect(url)
 
     def load(self, table, name="patients"):
@@ -67,12 +67,12 @@ def database(request):
         yield database
 
 
-@pytest.mark.parametrize("name", MODELS)
+@pytest.mark.parametrize("name", CASES)
 def test_text_columns_score_as_predict_does(database, name):
     model, table = case(name)
+    table = table.with_columns(position=pl.int_range(pl.len()))
     database.load(table)
-    table = table.sort("patient")
-    *own, (heading, risks), (_, flags) = database.run(model, flags=True, then="ORDER BY patient").items()
+    *own, (heading, risks), (_, flags) = database.run(model, flags=True, then="ORDER BY position").items()
     assert own == list(table.to_dict(as_series=False).items())
     assert heading == ("model_risk" if name == "steep" else "risk")
     assert_matches_predict(model, table, risks)

@@ -11,7 +11,7 @@ from openpyxl.utils import get_column_letter
 
 from oddsmith.model.exports import render
 from tests.model.exports import specimens
-from tests.model.exports.specimens import MODELS, assert_matches_predict, case
+from tests.model.exports.specimens import CASES, MODELS, assert_matches_predict, case
 from tests.outside import program
 
 HEADINGS, FIRST_COLUMN = 5, 4
@@ -46,7 +46,7 @@ def paste(model, table, rows, path):
 
 
 def cases():
-    found = {name: case(name) for name in MODELS}
+    found = {name: case(name) for name in CASES}
     model = specimens.every_kind()
     table = specimens.patients(model, odd_columns=0)
     typed = table.with_columns(
@@ -86,7 +86,7 @@ def recalculated(tmp_path_factory):
     return result
 
 
-@pytest.mark.parametrize("name", [*MODELS, "typed and reordered"])
+@pytest.mark.parametrize("name", [*CASES, "typed and reordered"])
 def test_formulas_score_as_predict_does(recalculated, name):
     model, table, rows = recalculated(name)
     *scored, spare = rows[HEADINGS : HEADINGS + len(table) + 1]

@@ -6,6 +6,7 @@ deleting rows cannot leave a risk beside the wrong patient. Columns are found by
 
 from collections.abc import Sequence
 from io import BytesIO
+from textwrap import wrap
 from typing import Any
 
 from xlsxwriter import Workbook
@@ -29,6 +30,7 @@ CORNER = f"INDEX({PASTE_AREA},1,1)"
 THIS_ROW = f"ROW()-ROW({CORNER})+1"
 SHEET_COLUMNS = 16_384
 MOST_INPUTS = 1000
+ABOUT_WIDTH = 76
 BLUE, VERMILLION, GREY, PALE = "#0072B2", "#A84300", "#5B6770", "#EAF3F9"
 RESULT = {"bg_color": PALE, "bottom": 1, "bottom_color": "white", "align": "left", "valign": "top"}
 STYLES: dict[str, dict[str, Any]] = {
@@ -67,8 +69,7 @@ def render(model: Model, options: WorkbookOptions) -> bytes:
         _write_about(about, model, options.rows, styles)
         _write_workings(workings, model, formulas, styles)
         for column, (heading, entries) in enumerate(formulas.lists):
-            _write_texts(lists, 0, column, [heading], styles["heading"])
-            _write_texts(lists, 1, column, entries, None)
+            _write_list(lists, column, [heading, *entries])
         for sheet in (workings, lists):
             sheet.protect()
             sheet.hide()
@@ -103,7 +104,7 @@ def _write_banner(sheet: Any, model: Model, formulas: Formulas, rows: int, style
     if caveats := wording.caveats(model):
         sheet.merge_range(CAVEATS, 0, CAVEATS, len(RESULTS) - 1, "", styles["warning"])
         sheet.write_string(CAVEATS, 0, " ".join(caveats), styles["warning"])
-        sheet.set_row(CAVEATS, min(15 * (1 + len(" ".join(caveats)) // 60), 150))
+        sheet.set_row(CAVEATS, _height(" ".join(caveats), 66))
     else:
         sheet.set_row(CAVEATS, 3)
     names = formulas.listed("Inputs", [column.name for column in model.inputs] or [""])
@@ -219,14 +220,23 @@ def _write_about(sheet: Any, model: Model, rows: int, styles: dict[str, Any]) ->
     sheet.hide_gridlines(2)
     sheet.set_paper(9)
     sheet.fit_to_pages(1, 0)
-    sheet.set_column(0, 0, 100)
+    sheet.set_column(0, 0, ABOUT_WIDTH)
     sheet.write_string(0, 0, wording.subject(model), styles["title"])
-    caveats = wording.caveats(model)
-    _write_texts(sheet, 2, 0, caveats, styles["warning"])
-    _write_texts(sheet, 2 + len(caveats), 0, paragraphs, styles["prose"])
-    row = 3 + len(caveats) + len(paragraphs)
-    sheet.write_string(row, 0, "Inputs and their training ranges", styles["heading"])
-    _write_texts(sheet, row + 1, 0, [_described(column) for column in model.inputs], styles["prose"])
+    sheet.set_row(0, 36)
+    lines = [
+        *((caveat, "warning") for caveat in wording.caveats(model)),
+        *((paragraph, "prose") for paragraph in paragraphs),
+        ("Inputs and their training ranges", "heading"),
+        *((_described(column), "prose") for column in model.inputs),
+    ]
+    for row, (text, style) in enumerate(lines, start=1):
+        sheet.write_string(row, 0, text, styles[style])
+        sheet.set_row(row, _height(text, ABOUT_WIDTH) + 6)
+
+
+def _height(text: str, width: int) -> int:
+    """The points that a wrapped text needs, up to the tallest row that Excel allows."""
+    return min(15 * sum(len(wrap(line, width)) for line in text.splitlines()), 400)
 
 
 def _described(column: Input) -> str:
@@ -237,7 +247,7 @@ def _described(column: Input) -> str:
     return f"{name}: {', '.join(column.levels[:20])}{more}"
 
 
-def _write_texts(sheet: Any, top: int, column: int, entries: Sequence[str | float], style: Any) -> None:
+def _write_list(sheet: Any, column: int, entries: Sequence[str | float]) -> None:
     """Write down a column. `write` and `write_column` would take a text such as {=1+1} for a formula."""
-    for row, entry in enumerate(entries, start=top):
-        (sheet.write_string if isinstance(entry, str) else sheet.write_number)(row, column, entry, style)
+    for row, entry in enumerate(entries):
+        (sheet.write_string if isinstance(entry, str) else sheet.write_number)(row, column, entry)
