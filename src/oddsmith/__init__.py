@@ -30,7 +30,28 @@ _HOMES = {
 }
 __all__ = list(_HOMES)
 
-if not TYPE_CHECKING:
+if TYPE_CHECKING:
+    from oddsmith.api import Study as Study
+    from oddsmith.api import fit as fit
+    from oddsmith.api import reproduce as reproduce
+    from oddsmith.api import validate as validate
+    from oddsmith.errors import InputError as InputError
+    from oddsmith.errors import OddsmithError as OddsmithError
+    from oddsmith.errors import OddsmithWarning as OddsmithWarning
+    from oddsmith.estimators.classifiers import AttributeWeightedLogistic as AttributeWeightedLogistic
+    from oddsmith.estimators.classifiers import FirthLogistic as FirthLogistic
+    from oddsmith.estimators.classifiers import LogisticModel as LogisticModel
+    from oddsmith.estimators.classifiers import NaiveBayes as NaiveBayes
+    from oddsmith.estimators.classifiers import PenalizedLogistic as PenalizedLogistic
+    from oddsmith.estimators.classifiers import SmoothLogistic as SmoothLogistic
+    from oddsmith.estimators.classifiers import StepwiseLogistic as StepwiseLogistic
+    from oddsmith.estimators.discretizer import MDLDiscretizer as MDLDiscretizer
+    from oddsmith.metrics.sample_size import sample_size as sample_size
+    from oddsmith.model.schema import Model as Model
+    from oddsmith.model.storage import load_model as load_model
+    from oddsmith.study.check import check as check
+    from oddsmith.tables.read import read_table as read_table
+else:
 
     def __getattr__(name: str) -> Any:
         if name not in _HOMES:

@@ -36,6 +36,18 @@ def write_files(contents: Mapping[Path, str | bytes]) -> None:
             scratch.write_bytes(content.encode() if isinstance(content, str) else content)
 
 
+def check_outputs(outputs: Iterable[Path], inputs: Iterable[object]) -> None:
+    """Stop unless each output has a folder to go in, and none is an input."""
+    outputs = list(outputs)
+    for folder in {output.parent for output in outputs}:
+        nearest = next(path for path in (folder, *folder.resolve().parents) if path.exists())
+        if not nearest.is_dir() or not os.access(nearest, os.W_OK):
+            raise InputError(
+                f"Cannot write in {folder}: {nearest} is not a folder open to you. Choose another --out."
+            )
+    refuse_overwrite(outputs, inputs)
+
+
 def refuse_overwrite(outputs: Iterable[PathLike], inputs: Iterable[object]) -> None:
     """Stop if an output is one of the inputs under any name. Inputs that are not paths are ignored."""
     sources = [Path(source) for source in inputs if isinstance(source, str | os.PathLike)]

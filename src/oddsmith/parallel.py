@@ -1,5 +1,6 @@
 """One way to run independent tasks: in this process, on local cores, or on a Dask cluster."""
 
+import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -12,6 +13,8 @@ Result = TypeVar("Result")
 Progress = Callable[[str, int, int], None]
 
 CONNECT_SECONDS = 5
+# Starting worker processes takes about half a second, which shorter work would not repay.
+SECONDS_WORTH_PROCESSES = 1.5
 
 
 def no_progress(stage: str, done: int, total: int) -> None:
@@ -27,24 +30,55 @@ class Workers:
     progress: Progress = no_progress
 
     def map(
-        self, function: Callable[[Any, Task], Result], shared: Any, tasks: Sequence[Task], *, stage: str
+        self,
+        function: Callable[[Any, Task], Result],
+        shared: Any,
+        tasks: Sequence[Task],
+        *,
+        stage: str,
+        small_arrays: bool = False,
     ) -> Iterator[Result]:
-        """Yield `function(shared, task)` for each task, in order. A cluster is sent `shared` once."""
-        import joblib
+        """Yield `function(shared, task)` for each task, in order. A cluster is sent `shared` once.
 
+        Local tasks run on threads. Work on `small_arrays` holds the GIL, so it runs here, and moves to
+        other processes if it proves long.
+        """
         self.progress(stage, 0, len(tasks))
-        with self._backend(shared) as jobs:
-            calls = (joblib.delayed(function)(shared, task) for task in tasks)
-            for done, result in enumerate(joblib.Parallel(jobs, return_as="generator")(calls), 1):
-                self.progress(stage, done, len(tasks))
-                yield result
+        for done, result in enumerate(self._results(function, shared, tasks, small_arrays), 1):
+            self.progress(stage, done, len(tasks))
+            yield result
 
     @contextmanager
-    def _backend(self, shared: Any) -> Iterator[int]:
+    def connected(self) -> Iterator[None]:
+        """Find out before any work is done whether the scheduler answers."""
+        if self.scheduler is not None:
+            connect(self.scheduler).close()
+        yield
+
+    def _results(
+        self, function: Callable[[Any, Task], Result], shared: Any, tasks: Sequence[Task], small_arrays: bool
+    ) -> Iterator[Result]:
+        done, start = 0, time.perf_counter()
+        while done < len(tasks) and self.scheduler is None and (self.jobs == 1 or small_arrays):
+            left = (time.perf_counter() - start) / max(done, 1) * (len(tasks) - done)
+            if self.jobs != 1 and left > SECONDS_WORTH_PROCESSES and len(tasks) - done > 1:
+                break
+            yield function(shared, tasks[done])
+            done += 1
+        if done == len(tasks):
+            return
+        import joblib
+
+        with self._backend(shared, small_arrays) as jobs:
+            calls = (joblib.delayed(function)(shared, task) for task in tasks[done:])
+            yield from joblib.Parallel(jobs, return_as="generator", batch_size=1, max_nbytes=None)(calls)
+
+    @contextmanager
+    def _backend(self, shared: Any, small_arrays: bool) -> Iterator[int]:
         import joblib
 
         if self.scheduler is None:
-            with joblib.parallel_config(backend="threading"):
+            with joblib.parallel_config(backend="loky" if small_arrays else "threading"):
                 yield self.jobs or -1
             return
         with connect(self.scheduler), joblib.parallel_config(backend="dask", scatter=[shared]):

@@ -62,7 +62,10 @@ def _last_coefficient(problem: Problem, start: np.ndarray) -> Estimate:
 
 def observed_expected(risk: np.ndarray, y: np.ndarray, weights: np.ndarray | None = None) -> Estimate:
     weights = np.ones(len(y)) if weights is None else weights
-    observed, expected = proportion(float(weights @ y), float(weights.sum())), float(weights @ risk / weights.sum())
+    observed, expected = (
+        proportion(float(weights @ y), float(weights.sum())),
+        float(weights @ risk / weights.sum()),
+    )
     if not expected:
         return Estimate(math.nan)
     return Estimate(observed.estimate / expected, observed.low / expected, observed.high / expected)
@@ -73,7 +76,11 @@ def calibration_curve(log_odds: np.ndarray, y: np.ndarray) -> CalibrationCurve:
     groups = min(10, max(len(y) // 20, 2))
     member = np.searchsorted(ordered[len(y) * np.arange(1, groups) // groups], log_odds, side="right")
     totals = zip(np.bincount(member), np.bincount(member, risk), np.bincount(member, y), strict=True)
-    points = [RiskGroup(float(risks / n), proportion(float(events), int(n)), int(n)) for n, risks, events in totals if n]
+    points = [
+        RiskGroup(float(risks / n), proportion(float(events), int(n)), int(n))
+        for n, risks, events in totals
+        if n
+    ]
     histogram = np.bincount((risk * 50).astype(np.intp).clip(max=49), minlength=50).tolist()
     predicted, observed, low, high = (line.round(5).tolist() for line in _smooth(log_odds, ordered, y))
     return CalibrationCurve(predicted, observed, low, high, points, histogram)
@@ -96,3 +103,10 @@ def _smooth(log_odds: np.ndarray, ordered: np.ndarray, y: np.ndarray) -> np.ndar
     fitted = design(grid).predict(solution.coefficients)
     margin = Z95 * np.sqrt(design(grid).quadratic(solution.covariance))
     return expit(np.array([grid, fitted, fitted - margin, fitted + margin]))
+
+
+def calibration_slopes(
+    log_odds: np.ndarray, y: np.ndarray, weightings: list[np.ndarray | None]
+) -> list[float]:
+    """The slope alone, under each of several weightings of the rows."""
+    return [calibration_slope(log_odds, y, weights).estimate for weights in weightings]

@@ -84,6 +84,8 @@ class Model(Record):
     """Set where the outcome was a measurement, and values from this one up were the event."""
     threshold: float = Field(ge=0, le=1)
     """A patient whose risk is at least this is predicted to have the event."""
+    threshold_rule: str = "youden"
+    """How it was chosen: "youden", "recall=0.9", or the risk itself."""
     calibrated: bool = True
     """False where the output is a score that should not be read as a risk."""
     rows: int = Field(ge=0)

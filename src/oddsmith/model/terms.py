@@ -6,20 +6,15 @@ positions in the input's `levels` (or `GAP`, or `UNSEEN`) where it is categorica
 
 from collections.abc import Mapping, Sequence
 from itertools import pairwise
-from typing import Annotated, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
 import numpy as np
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
+from oddsmith.encoding.codes import GAP, UNSEEN, is_gap  # noqa: F401
 from oddsmith.numerics.splines import spline_basis
 
-GAP = -1
-UNSEEN = -2
 Columns = Mapping[str, np.ndarray]
-
-
-def is_gap(values: np.ndarray) -> np.ndarray:
-    return np.isnan(values) if values.dtype.kind == "f" else values == GAP
 
 
 class Record(BaseModel):
@@ -155,6 +150,17 @@ def log_odds(intercept: float, terms: Sequence[Term], columns: Columns, rows: in
     for term in terms:
         total += term.contribution(columns)
     return total
+
+
+def scaled(term: Term, factor: float) -> Term:
+    """The term with its contribution multiplied by `factor`."""
+
+    def times(value: Any) -> Any:
+        return tuple(map(times, value)) if isinstance(value, tuple) else value * factor
+
+    names = ("missing", "slope", "effects", "average", "curvature")
+    changes = {name: times(getattr(term, name)) for name in names if hasattr(term, name)}
+    return term.model_copy(update={**changes, "fill": tuple(scaled(part, factor) for part in term.fill)})
 
 
 def _rising(values: Sequence[float]) -> bool:

@@ -136,11 +136,15 @@ class Design:
     def blocks(self) -> list[Block]:
         # Long enough that the tables made for each block cost little beside its rows.
         tables = max([len(self.dense), *(joint.size for joint in self.joints)]) ** 2
-        longest = max(min(BLOCK_CELLS // len(self.dense), 1 << 15), min(tables // 2, 1 << 13), self.width**2 // 8)
+        longest = max(
+            min(BLOCK_CELLS // len(self.dense), 1 << 15), min(tables // 2, 1 << 13), self.width**2 // 8
+        )
         count = -(-self.rows // longest) or 1
         spans = [slice(self.rows * part // count, self.rows * (part + 1) // count) for part in range(count)]
         return [
-            Block(rows, self.dense[:, rows], [replace(j, codes=j.codes[rows]) for j in self.joints], self.width)
+            Block(
+                rows, self.dense[:, rows], [replace(j, codes=j.codes[rows]) for j in self.joints], self.width
+            )
             for rows in spans
         ]
 
@@ -175,8 +179,19 @@ class Design:
         """x' A x for each row x, with A symmetric."""
         return self._by_row(lambda block: block.quadratic(matrix))
 
+    def group_totals(self, values: np.ndarray, groups: np.ndarray) -> np.ndarray:
+        """X' v within each group, as (groups, columns). Groups are numbered from 0 with none empty."""
+        count = int(groups.max()) + 1
+        parts = [np.array([np.bincount(groups, column * values) for column in self.dense]).T]
+        for joint in self.joints:
+            by_code = np.bincount(groups * joint.size + joint.codes, values, count * joint.size)
+            parts.append(joint.to_columns(by_code.reshape(count, joint.size)))
+        return np.hstack(parts)
+
     def take(self, rows: np.ndarray) -> "Design":
-        return Design(self.dense.take(rows, axis=1), [replace(j, codes=j.codes.take(rows)) for j in self.joints])
+        return Design(
+            self.dense.take(rows, axis=1), [replace(j, codes=j.codes.take(rows)) for j in self.joints]
+        )
 
     def sample(self, count: int) -> tuple[np.ndarray, "Design"]:
         """Rows from all through the table, which may be sorted, at no regular stride; and their design."""

@@ -22,7 +22,7 @@ def mdl_cuts(values: np.ndarray, events: np.ndarray, totals: np.ndarray) -> list
         if last - first < 2:
             continue
         span = slice(first, last + 1)
-        split = _accepted_split(rows[span] - rows[first], ones[span] - ones[first], edges[last] - edges[first] - 1)
+        split = _accepted_split(rows[span] - rows[first], ones[span] - ones[first])
         if split is not None:
             edge = edges[first + split]
             cuts.append(float(values[edge - 1] + values[edge]) / 2)
@@ -30,8 +30,8 @@ def mdl_cuts(values: np.ndarray, events: np.ndarray, totals: np.ndarray) -> list
     return sorted(cuts)
 
 
-def _accepted_split(rows: np.ndarray, events: np.ndarray, candidates: int) -> int | None:
-    """`rows` and `events` are running totals from 0. `candidates` counts the gaps between distinct values."""
+def _accepted_split(rows: np.ndarray, events: np.ndarray) -> int | None:
+    """`rows` and `events` are running totals from 0."""
     total, total_events = rows[-1], events[-1]
     left = _bits(events[1:-1], rows[1:-1])
     right = _bits(total_events - events[1:-1], total - rows[1:-1])
@@ -42,7 +42,7 @@ def _accepted_split(rows: np.ndarray, events: np.ndarray, candidates: int) -> in
     for bits, size in ((left[best], rows[best + 1]), (right[best], total - rows[best + 1])):
         saving += 2 * bits / size  # a side with one class has no entropy, so counting two changes nothing
     gain = whole - cost[best]
-    return best + 1 if total >= 2 and gain > max(math.log2(candidates) + saving, 1e-10) else None
+    return best + 1 if total >= 2 and gain > max(math.log2(total - 1) + saving, 1e-10) else None
 
 
 def _bits(events: np.ndarray, rows: np.ndarray) -> np.ndarray:

@@ -4,7 +4,6 @@ At strength k the objective is log-likelihood - k sum(lasso |b|) - k sum(ridge b
 """
 
 from collections.abc import Iterable, Iterator
-from dataclasses import replace
 
 import numpy as np
 
@@ -81,7 +80,3 @@ def _minimise_quadratic(
             break
         signs[entering] = np.sign(gradient[entering])
     return coefficients
-
-
-def with_ridge(problem: Problem, ridge: np.ndarray) -> Problem:
-    return replace(problem, ridge=ridge if problem.ridge is None else problem.ridge + ridge)

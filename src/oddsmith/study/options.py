@@ -2,12 +2,13 @@
 
 from typing import Annotated, Literal, Self
 
-from pydantic import Field, field_validator, model_validator
+from pydantic import BeforeValidator, Field, field_validator, model_validator
 
 from oddsmith.errors import suggest
 from oddsmith.methods.options import COMPARATORS, MODEL_LABELS, SAVED_MODELS, MethodOptions
 from oddsmith.options import PAIRS, Names, Options
 from oddsmith.study.data_options import DataOptions
+from oddsmith.tables.options import ReadOptions
 
 DEFAULT_COMPARISON = ("logistic", "weighted-chi2", "stepwise", "naive-bayes")
 DEFAULT_DRAWS = 200
@@ -81,19 +82,26 @@ class ValidationOptions(GroupingOptions):
         return names
 
 
-class ReportOptions(Options):
+class OutputOptions(Options):
     """Report."""
 
-    labels: Annotated[dict[str, str], PAIRS] = Field(default_factory=dict)
-    """COL=TEXT: a readable name. A unit in closing brackets is kept apart: "cd4=CD4 count (cells/mm3)"."""
-    per: Annotated[dict[str, Annotated[float, Field(gt=0, allow_inf_nan=False)]], PAIRS] = Field(default_factory=dict)
-    """COL=10: give this column's odds ratio per so many units. If unset, the power of ten nearest its SD."""
     hide_counts_under: int = Field(0, ge=0)
     """Mask the cells of Table 1 that hold fewer patients than this."""
     docx: bool = False
     """Also write report.docx, for a manuscript."""
     figures: Literal["svg", "pdf", "png"] | None = None
     """Also save each figure at print quality, as svg, pdf or png."""
+
+
+class ReportOptions(OutputOptions):
+    """Report."""
+
+    labels: Annotated[dict[str, str], PAIRS] = Field(default_factory=dict)
+    """COL=TEXT: a readable name. A unit in closing brackets is kept apart: "cd4=CD4 count (cells/mm3)"."""
+    per: Annotated[dict[str, Annotated[float, Field(gt=0, allow_inf_nan=False)]], PAIRS] = Field(
+        default_factory=dict
+    )
+    """COL=10: give this column's odds ratio per so many units. If unset, the power of ten nearest its SD."""
 
 
 class StudyOptions(RunOptions, ReportOptions, MethodOptions, ValidationOptions, DataOptions):
@@ -104,3 +112,25 @@ class StudyOptions(RunOptions, ReportOptions, MethodOptions, ValidationOptions, 
         if not self.outcome:
             raise ValueError("Name the column to predict with --outcome.")
         return self
+
+    def method_options(self) -> MethodOptions:
+        return MethodOptions.model_construct(
+            **{name: getattr(self, name) for name in MethodOptions.model_fields}
+        )
+
+
+class ExternalOptions(OutputOptions, GroupingOptions, ReadOptions):
+    """External validation."""
+
+    outcome: str | None = None
+    """The outcome column, if it has another name than in training."""
+    event: Annotated[
+        str | None, BeforeValidator(lambda value: str(value).lower() if isinstance(value, bool) else value)
+    ] = None
+    """The event, if it is spelled otherwise than in training."""
+    event_at_least: float | None = Field(None, allow_inf_nan=False)
+    """For a measured outcome: values from this one up are the event. If unset, as in training."""
+    update: Literal["intercept", "slope"] | None = None
+    """Also write a model.json recalibrated to these patients: its intercept, or its slope and intercept."""
+    seed: int = Field(0, ge=0)
+    """Fixes the bootstrap behind the AUC's interval, where there are groups or few events."""

@@ -1,0 +1,34 @@
+"""`oddsmith validate`."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+from cyclopts import Parameter
+
+import oddsmith
+from oddsmith.cli.flags import with_flags
+from oddsmith.cli.studies import run_and_report
+from oddsmith.errors import InputError
+from oddsmith.study.options import ExternalOptions
+
+
+@with_flags(ExternalOptions)
+def command(
+    model: Path, data: Annotated[str, Parameter(allow_leading_hyphen=True)], /, *, out: Path, **given: Any
+) -> None:
+    """Test a saved model on new patients. Writes report.html and results.json, and with --update a new model.json.
+
+    Parameters
+    ----------
+    model
+        The model.json that `oddsmith fit` wrote.
+    data
+        The new patients, with their outcomes.
+    out
+        The folder to write to.
+    """
+    if (out / "study.toml").exists():
+        raise InputError(
+            f"{out} holds a fitted study, whose report this would replace. Choose another --out."
+        )
+    run_and_report(lambda progress: oddsmith.validate(model, data, **given), out, (model, data))

@@ -1,0 +1,154 @@
+"""Intervals, p-values and tests for a logistic fit: Wald, profile, cluster-robust, or pooled over imputations."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from oddsmith.encoding.columns import Numeric
+from oddsmith.methods.coefficients import coefficient_table, natural_units, rescaled_table
+from oddsmith.methods.details import Details, TermTest
+from oddsmith.methods.regression import Estimated, best_log_likelihoods
+from oddsmith.methods.training import Training
+from oddsmith.metrics.estimate import Z95, two_sided_p
+from oddsmith.numerics.firth import Profile
+from oddsmith.numerics.inference import barnard_rubin_df, chi_square_p, cluster_robust, rubin, wald_chi_square
+from oddsmith.numerics.link import expit
+from oddsmith.numerics.separation import splits_outcome
+from oddsmith.numerics.threads import spread
+
+# Each profile limit is a fit of its own, so they cost about rows x parameters^3. This is some ten seconds.
+MOST_PROFILE_WORK = 4e9
+SCORE_CELLS = 1 << 22
+
+
+def infer(training: Training, fits: Sequence[Estimated], coefficients: np.ndarray) -> Details:
+    """`fits` is one fit, or one for each imputation; `coefficients` are those of the saved model."""
+    first = fits[0]
+    layout, problem = first.regression.layout, first.regression.problem
+    robust, pooled = training.frame.groups is not None, len(fits) > 1
+    estimates = np.array([fit.solution.coefficients for fit in fits])
+    covariance = np.mean([trusted_covariance(training, fit) for fit in fits], axis=0)
+    units = natural_units(layout)
+    natural = units @ estimates.mean(axis=0)
+    if pooled:
+        covariance, between = rubin(estimates, covariance)
+    se = np.sqrt(np.einsum("ij,ij->i", units @ covariance, units))
+
+    profile = None
+    if (
+        first.firth
+        and not robust
+        and not pooled
+        and problem.design.rows * problem.size**3 <= MOST_PROFILE_WORK
+    ):
+        profile, method = Profile(problem.without_unused_rows(), first.solution), "profile likelihood"
+        low, high, p = _profile_limits(profile, units, worthwhile=problem.design.rows > 5000)
+    elif pooled:
+        method = "Wald, pooled by Rubin's rules"
+        share = np.einsum("ij,ij->i", units @ between, units) / se**2
+        low, high, p = _t_limits(
+            natural, se, barnard_rubin_df(share, len(fits), problem.weights.sum() - problem.size)
+        )
+    else:
+        method, low, high = "Wald", natural - Z95 * se, natural + Z95 * se
+        p = np.array([two_sided_p(z) for z in natural / se])
+
+    table = coefficient_table(layout, estimates.mean(axis=0), se=se, low=low, high=high, p=p)
+    if abs(shift := coefficients[0] - estimates[:, 0].mean()) > 1e-12:
+        table = rescaled_table(table, shift, 1.0)
+    details = Details(intervals=f"cluster-robust {method}" if robust else method, coefficients=table)
+    if not pooled:
+        details.deviance = -2 * first.solution.log_likelihood
+        details.aic = details.deviance + 2 * problem.size
+    if training.purpose == "study":
+        # Likelihood ratios assume independent rows and a single likelihood.
+        ratios = {} if robust or pooled else _likelihood_ratios(first, profile)
+        for term, positions in layout.terms().items():
+            wald, ratio = (
+                wald_chi_square(estimates.mean(axis=0), covariance, positions),
+                ratios.get(term, np.nan),
+            )
+            wald_p, ratio_p = (chi_square_p(statistic, len(positions)) for statistic in (wald, ratio))
+            details.tests.append(
+                TermTest(layout.frame.columns[term].inputs, len(positions), wald, wald_p, ratio, ratio_p)
+            )
+    return details
+
+
+def trusted_covariance(training: Training, fit: Estimated) -> np.ndarray:
+    """The inverse information; with groups, the cluster-robust sandwich around it."""
+    groups, regression = training.frame.groups, fit.regression
+    if groups is None:
+        return fit.solution.covariance
+    problem, pattern = (
+        regression.problem,
+        regression.patterns.scatter(np.arange(regression.problem.design.rows)),
+    )
+    weights = regression.row_weights
+    residuals = weights * (regression.source.y - expit(regression.log_odds(fit.solution.coefficients)))
+    rows = np.flatnonzero(weights)
+    rows = rows[np.argsort(groups.take(rows), kind="stable")]
+    starts = np.flatnonzero(np.diff(groups.take(rows), prepend=-1))
+    products = np.zeros((problem.design.width,) * 2)
+    for part in np.array_split(np.arange(len(starts)), 1 + len(starts) * problem.design.width // SCORE_CELLS):
+        if len(part):
+            own = rows[starts[part[0]] : starts[part[-1] + 1] if part[-1] + 1 < len(starts) else None]
+            members = np.unique(groups.take(own), return_inverse=True)[1]
+            scores = problem.design.take(pattern.take(own)).group_totals(residuals.take(own), members)
+            products += scores.T @ scores
+    return cluster_robust(fit.solution.covariance, problem.project(products), len(starts), weights.sum())
+
+
+def separating_columns(fit: Estimated) -> list[str]:
+    """What to blame for separation: single columns and levels if any suffice, else those that do it together."""
+    layout, problem = fit.regression.layout, fit.regression.problem
+    names = [layout.describe(parameter) for parameter in layout.parameters if parameter.one_sided]
+    for term in layout.terms():
+        column = layout.frame.columns[term]
+        if isinstance(column, Numeric):
+            rows = (problem.weights > 0) & ~np.isnan(column.values)
+            names += [column.name] if splits_outcome(column.values[rows], problem.y[rows]) else []
+        elif (grouping := layout.groupings.get(term)) and grouping.table[grouping.reference].min() <= 0:
+            names.append(f"{column.name} = {grouping.names[grouping.reference]}")
+    if names or fit.escape is None:
+        return names
+    pull = {term: np.abs(fit.escape[positions]).max() for term, positions in layout.terms().items()}
+    return [layout.frame.columns[term].name for term in pull if pull[term] > 0.01 * max(pull.values())]
+
+
+def _profile_limits(profile: Profile, contrasts: np.ndarray, *, worthwhile: bool) -> np.ndarray:
+    def one(contrast: np.ndarray) -> tuple[float, float, float]:
+        return (
+            profile.limit(contrast, -1),
+            profile.limit(contrast, 1),
+            chi_square_p(profile.chi_square(contrast[None]), 1),
+        )
+
+    return np.array(spread(one, list(contrasts), worthwhile=worthwhile)).T
+
+
+def _t_limits(
+    estimates: np.ndarray, se: np.ndarray, df: np.ndarray
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    from scipy.special import stdtr, stdtrit
+
+    margin = stdtrit(df, 0.975) * se
+    return estimates - margin, estimates + margin, 2 * stdtr(df, -np.abs(estimates / se))
+
+
+def _likelihood_ratios(fit: Estimated, profile: Profile | None) -> dict[int, float]:
+    regression, terms = fit.regression, fit.regression.layout.terms()
+    everything = np.arange(regression.problem.size)
+    if fit.firth:
+        rows = np.eye(len(everything))
+        return (
+            {term: profile.chi_square(rows[positions]) for term, positions in terms.items()}
+            if profile
+            else {}
+        )
+    smaller = [regression.keeping(np.delete(everything, positions)) for positions in terms.values()]
+    lower = best_log_likelihoods(smaller, fit)
+    return {
+        term: max(2 * (fit.solution.log_likelihood - value), 0.0)
+        for term, value in zip(terms, lower, strict=True)
+    }

@@ -1,0 +1,88 @@
+"""`logistic` and `firth`: every predictor, with no selection and no penalty but Firth's."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from oddsmith.encoding.derived import with_interactions
+from oddsmith.methods.additive import additive_fit
+from oddsmith.methods.details import Details
+from oddsmith.methods.inference import infer, separating_columns
+from oddsmith.methods.regression import (
+    Estimated,
+    Regression,
+    estimate,
+    estimate_many,
+    set_up,
+    whole_table_guide,
+)
+from oddsmith.methods.training import Fit, Training
+
+NAMES_SHOWN = 8
+
+
+def logistic(training: Training, *, always_firth: bool = False) -> Fit:
+    frame = with_interactions(training.frame, training.weights, training.options.interactions)
+    regression, guide = set_up(training, frame), whole_table_guide(training, frame)
+    if guide and not always_firth:
+        return conclude(training, estimate_many([regression], guide)[0])
+    return conclude(training, estimate(regression, guide, always_firth=always_firth, precise=training.final))
+
+
+def firth(training: Training) -> Fit:
+    return logistic(training, always_firth=True)
+
+
+def logistic_side_by_side(trainings: Sequence[Training]) -> list[Fit]:
+    """`logistic` for resamples of one frame, with no interactions."""
+    frame = trainings[0].frame
+    fits = estimate_many(
+        [set_up(training, frame) for training in trainings], whole_table_guide(trainings[0], frame)
+    )
+    return [conclude(training, fit) for training, fit in zip(trainings, fits, strict=True)]
+
+
+def conclude(training: Training, fit: Estimated) -> Fit:
+    """The model for a chosen set of columns. With imputations it is the mean of their fits."""
+    fits = [_refit_imputation(training, fit, rows) for rows in training.imputations] or [fit]
+    coefficients = np.mean([one.coefficients(flic=training.options.flic) for one in fits], axis=0)
+    details = infer(training, fits, coefficients) if training.final else Details()
+    if training.final:
+        explain(details, training, next((one for one in fits if one.firth), fit))
+    return additive_fit(fit.regression, coefficients, details, separated=any(one.separated for one in fits))
+
+
+def explain(details: Details, training: Training, fit: Estimated) -> None:
+    """Say how the coefficients were estimated, and what was aliased or separated."""
+    details.parameters = fit.regression.problem.size - 1
+    details.estimation = "Firth's penalised likelihood" if fit.firth else "maximum likelihood"
+    if fit.firth and training.options.flic:
+        details.estimation += " with a refitted intercept (FLIC)"
+    note_aliased(details, fit.regression)
+    if fit.separated:
+        details.separated = separating_columns(fit)
+        details.notes.append(
+            f"The outcome is separated by {listed(details.separated)}, so maximum likelihood has no answer "
+            "and Firth's fit was used."
+        )
+
+
+def note_aliased(details: Details, regression: Regression) -> None:
+    details.aliased = regression.aliased
+    if regression.aliased:
+        details.notes.append(
+            f"Dropped as constant or aliased with earlier columns: {listed(regression.aliased)}."
+        )
+
+
+def listed(names: Sequence[str]) -> str:
+    more = f" and {len(names) - NAMES_SHOWN} more" if len(names) > NAMES_SHOWN else ""
+    return ", ".join(names[:NAMES_SHOWN]) + more
+
+
+def _refit_imputation(training: Training, stacked: Estimated, rows: np.ndarray) -> Estimated:
+    assert training.origins is not None
+    weights = np.zeros(training.frame.rows)
+    weights[rows] = np.bincount(training.origins, training.weights).take(training.origins.take(rows))
+    regression = stacked.regression.weighted(weights)
+    return estimate(regression, stacked.as_guide(), always_firth=stacked.firth, precise=training.final)

@@ -1,0 +1,107 @@
+"""What a saved model must know of its inputs, in order to notice a patient unlike those it was trained on."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from oddsmith.encoding.columns import Categorical, Numeric, Plain
+from oddsmith.encoding.frame import Frame, unbinned
+from oddsmith.encoding.levels import FEWEST_GAPS, learn_grouping
+from oddsmith.methods.training import Fit
+from oddsmith.model.schema import CategoricalInput, Input, NumericInput
+from oddsmith.numerics.quantiles import median
+from oddsmith.tables.table import ColumnInfo
+
+
+def describe_inputs(
+    method: str, fit: Fit, frame: Frame, about: Mapping[str, ColumnInfo]
+) -> tuple[list[Input], list[float]]:
+    """The inputs that the terms use, and each term's mean contribution."""
+    total = fit.log_odds(frame)
+    total = total - total.mean()
+    variance, means, shares = total @ total, [], dict[str, float]()
+    for term in fit.terms:
+        own = term.contribution(frame.arrays)
+        means.append(float(own.mean()))
+        own -= means[-1]
+        # The first share counts what a term has in common with others; the second, one that others cancel.
+        share = max(own @ total, own @ own) / variance if variance > 1e-12 * frame.rows else 0.0
+        for name in term.inputs:
+            shares[name] = shares.get(name, 0.0) + float(share)
+    inputs = []
+    for column in map(unbinned, frame.plain):
+        if column.name in shares:
+            info = about[column.name]
+            common = {
+                "name": column.name,
+                "label": info.label,
+                "na": info.na,
+                "gap_share": len(column.gaps) / frame.rows,
+                "gap_rule": _gap_rule(method, fit, column),
+                "hidden_variance": shares[column.name] if len(column.gaps) < FEWEST_GAPS else 0.0,
+            }
+            inputs.append(
+                _number(column, info, common)
+                if isinstance(column, Numeric)
+                else _levels(column, frame, info, common)
+            )
+    return inputs, means
+
+
+def plausible_range(low: float, high: float, *, two_valued: bool) -> tuple[float, float]:
+    """Beyond these, a number more likely has another unit or coding than an unusual patient.
+
+    They lie one whole range outside the training range. A measure that was never negative cannot become
+    so, and one that kept well clear of zero cannot fall under a third of its least value.
+    """
+    if two_valued:
+        return low, high
+    floor = low / 3 if low > high / 20 else 0.0
+    return (max(2 * low - high, floor) if low >= 0 else 2 * low - high), 2 * high - low
+
+
+def _gap_rule(method: str, fit: Fit, column: Plain) -> str:
+    own = [term for term in fit.terms if column.name in term.inputs]
+    if any(term.fill for term in own):
+        return "regression"
+    if method == "naive-bayes":
+        return "nothing"
+    if any(row.column == column.name and row.kind == "gap" for row in fit.details.coefficients):
+        return "own effect"
+    return "median" if own[0].kind in ("linear", "spline") else "average"
+
+
+def _number(column: Numeric, info: ColumnInfo, common: dict[str, Any]) -> Input:
+    known = np.delete(column.values, column.gaps)
+    low, high = float(known.min()), float(known.max())
+    lowest, highest = plausible_range(low, high, two_valued=bool(((known == low) | (known == high)).all()))
+    summary = {
+        "mean": known.mean(),
+        "sd": known.std(ddof=1) if len(known) > 1 else 0.0,
+        "median": median(known),
+    }
+    return NumericInput(
+        **common,
+        **summary,
+        unit=info.unit,
+        percent=info.percent,
+        low=low,
+        high=high,
+        plausible_low=lowest,
+        plausible_high=highest,
+    )
+
+
+def _levels(column: Categorical, frame: Frame, info: ColumnInfo, common: dict[str, Any]) -> Input:
+    counts = column.tally(None)[: len(column.levels)]
+    grouping = learn_grouping(column, frame.y, np.ones(frame.rows))
+    pooled = dict.fromkeys(column.pooled, column.levels[-1])
+    codes = {code: pooled.get(level, level) for code, level in info.aliases.items()}
+    return CategoricalInput(
+        **common,
+        levels=column.levels,
+        aliases={code: level for code, level in codes.items() if level in column.levels} | pooled,
+        reference=column.levels[int(np.argmax(grouping.group_of[: len(counts)] == grouping.reference))],
+        shares=(counts / counts.sum()).tolist(),
+    )

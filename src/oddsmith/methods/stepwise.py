@@ -1,0 +1,194 @@
+"""Backward elimination after a screen for collinearity: the viral-load paper's "modified" logistic regression."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from oddsmith.encoding.derived import with_interactions
+from oddsmith.methods.details import Collinearity, PathStep
+from oddsmith.methods.inference import trusted_covariance
+from oddsmith.methods.logistic import conclude, listed
+from oddsmith.methods.regression import (
+    Estimated,
+    Regression,
+    best_log_likelihoods,
+    estimate,
+    estimate_many,
+    set_up,
+    whole_table_guide,
+)
+from oddsmith.methods.training import Fit, Training, Trial
+from oddsmith.metrics.classification import Confusion
+from oddsmith.numerics.inference import centred, chi_square_p, generalised_vifs, wald_chi_square
+from oddsmith.numerics.link import logit
+
+
+@dataclass(frozen=True)
+class _Step:
+    fit: Estimated
+    kept: np.ndarray
+    """Positions among the full model's parameters."""
+    removed: str | None = None
+    p: float = np.nan
+    aic: float = np.nan
+
+
+def stepwise(training: Training, trials: Sequence[Trial] | None = None, cutoff: float | None = None) -> Fit:
+    """Balanced accuracy is measured on inner folds at the training prevalence, unless others are given."""
+    options = training.options
+    frame = with_interactions(training.frame, training.weights, options.interactions)
+    everything = set_up(training, frame)
+    screened, collinearity = _screen(everything, training)
+    full = estimate(screened, whole_table_guide(training, frame), precise=training.final)
+    path = _eliminate(training, full)
+
+    judge = _Judge(training, path, trials, cutoff)
+    chosen = len(path) - 1
+    if options.stop == "balanced_accuracy":
+        if training.purpose == "study":
+            judge.measure(range(len(path)))
+        while chosen and judge.accuracy(chosen) < judge.accuracy(0) - options.tolerance - 1e-12:
+            chosen -= 1
+    fit = conclude(training, path[chosen].fit)
+    if not training.final:
+        return fit
+
+    details = fit.details
+    details.after_selection, details.collinearity = True, collinearity
+    details.parameters = everything.problem.size - 1
+    if training.purpose == "study":
+        judge.measure(range(len(path)))
+    for at, step in enumerate(path):
+        kept = len(step.fit.regression.layout.terms()) if options.unit == "term" else len(step.kept) - 1
+        details.path.append(
+            PathStep(step.removed, step.p, kept, judge.known.get(at, np.nan), step.aic, at == chosen)
+        )
+    if dropped := [row.column for row in collinearity if row.dropped]:
+        details.notes.append(f"Dropped for collinearity (VIF over {options.max_vif:g}): {listed(dropped)}.")
+    if not fit.separated and any(step.fit.separated for step in path):
+        details.notes.append(
+            "The outcome was separated in larger models on the path, which used Firth's fit."
+        )
+    if not fit.terms:
+        details.notes.append("Every term was eliminated: every patient gets the base rate.")
+    return fit
+
+
+def _protected(regression: Regression, training: Training) -> set[int]:
+    """Terms that must stay: those the user keeps, and those that an interaction still in the model rests on."""
+    columns, terms = regression.layout.frame.columns, regression.layout.terms()
+    needed = {name for term in terms if len(columns[term].inputs) > 1 for name in columns[term].inputs}
+    return {term for term in terms if columns[term].name in needed.union(training.options.keep)}
+
+
+def _screen(regression: Regression, training: Training) -> tuple[Regression, list[Collinearity]]:
+    """While the largest GVIF^(1/df) passes the limit, drop that term."""
+    problem, columns = regression.problem, regression.layout.frame.columns
+    covariance = centred(problem.project(problem.design.gram(problem.weights)))
+    terms = {term: at - 1 for term, at in regression.layout.terms().items() if len(columns[term].inputs) == 1}
+    protected, report, dropped = _protected(regression, training), dict[int, Collinearity](), []
+    while terms:
+        used = np.concatenate(list(terms.values()))
+        blocks = [np.searchsorted(used, positions) for positions in terms.values()]
+        sizes = np.array([len(block) for block in blocks])
+        vifs = dict(
+            zip(terms, generalised_vifs(covariance[np.ix_(used, used)], blocks) ** (1 / sizes), strict=True)
+        )
+        report = report or {
+            term: Collinearity(columns[term].name, float(vif), False) for term, vif in vifs.items()
+        }
+        free = [
+            term for term in terms if term not in protected and vifs[term] > training.options.max_vif + 1e-9
+        ]
+        if not free:
+            break
+        worst = max(free, key=lambda term: (round(np.log(vifs[term]), 8), term))
+        report[worst] = replace(report[worst], vif=float(vifs[worst]), dropped=True)
+        dropped += (terms.pop(worst) + 1).tolist()
+    return regression.keeping(np.delete(np.arange(problem.size), dropped)), list(report.values())
+
+
+def _eliminate(training: Training, full: Estimated) -> list[_Step]:
+    by_aic = training.options.stop == "aic"
+    path = [_Step(full, np.arange(full.regression.problem.size), aic=_aic(full, exact=by_aic))]
+    while candidates := _candidates(path[-1].fit.regression, training):
+        last = path[-1]
+        regression, everything = last.fit.regression, np.arange(len(last.kept))
+        covariance, coefficients = trusted_covariance(training, last.fit), last.fit.solution.coefficients
+        tests = [wald_chi_square(coefficients, covariance, positions) for _, positions in candidates]
+        p = [
+            chi_square_p(test, len(positions)) for test, (_, positions) in zip(tests, candidates, strict=True)
+        ]
+        rests = [np.delete(everything, positions) for _, positions in candidates]
+        if by_aic:
+            likelihoods = best_log_likelihoods([regression.keeping(rest) for rest in rests], last.fit)
+            aics = [2 * (len(rest) - likelihood) for rest, likelihood in zip(rests, likelihoods, strict=True)]
+            worst = int(np.argmin(aics))
+            if aics[worst] >= last.aic - 1e-7:
+                break
+        else:
+            worst = int(np.argmax(np.nan_to_num(p)))
+            if not p[worst] > training.options.alpha:
+                break
+        fit = estimate(regression.keeping(rests[worst]), last.fit.as_guide(), precise=training.final)
+        aic = aics[worst] if by_aic else _aic(fit, exact=False)
+        path.append(_Step(fit, last.kept[rests[worst]], candidates[worst][0], p[worst], aic))
+    return path
+
+
+def _aic(fit: Estimated, *, exact: bool) -> float:
+    """Under separation the exact AIC is at the likelihood's bound; the other is at Firth's estimates."""
+    likelihood = (
+        best_log_likelihoods([fit.regression], fit)[0]
+        if exact and fit.separated
+        else fit.solution.log_likelihood
+    )
+    return 2 * (fit.regression.problem.size - likelihood)
+
+
+def _candidates(regression: Regression, training: Training) -> list[tuple[str, np.ndarray]]:
+    layout, protected = regression.layout, _protected(regression, training)
+    terms = {term: positions for term, positions in layout.terms().items() if term not in protected}
+    if training.options.unit == "term":
+        return [(layout.frame.columns[term].name, positions) for term, positions in terms.items()]
+    return [
+        (layout.describe(layout.parameters[at]), np.array([at]))
+        for positions in terms.values()
+        for at in positions
+    ]
+
+
+class _Judge:
+    """The balanced accuracy of path models on rows that they were not fitted to, measured on demand."""
+
+    def __init__(
+        self, training: Training, path: list[_Step], trials: Sequence[Trial] | None, cutoff: float | None
+    ) -> None:
+        self._training, self._path, self._trials, self._cutoff = training, path, trials, cutoff
+        self.known: dict[int, float] = {}
+
+    def accuracy(self, step: int) -> float:
+        self.measure([0, step])
+        return self.known[step]
+
+    def measure(self, steps: Sequence[int]) -> None:
+        trials = self._training.inner_folds if self._trials is None else self._trials
+        for step in steps:
+            if step not in self.known:
+                self.known[step] = self._measure(self._path[step].fit, trials) if trials else np.nan
+
+    def _measure(self, fit: Estimated, trials: Sequence[Trial]) -> float:
+        refits = estimate_many(
+            [fit.regression.weighted(train).identified() for train, _ in trials], fit.as_guide()
+        )
+        flagged = tested = np.zeros(fit.regression.problem.design.rows)
+        for refit, (_, test) in zip(refits, trials, strict=True):
+            problem, weights = refit.regression.problem, fit.regression.patterns.gather(test)
+            cutoff = problem.base_rate()[0] if self._cutoff is None else logit(self._cutoff)
+            above = problem.log_odds(refit.coefficients(flic=self._training.options.flic)) > cutoff + 1e-6
+            flagged, tested = flagged + weights * above, tested + weights
+        shares = np.divide(flagged, tested, out=np.zeros(len(tested)), where=tested > 0)
+        return (
+            Confusion.count(shares, fit.regression.problem.y, tested).metrics()["balanced_accuracy"].estimate
+        )

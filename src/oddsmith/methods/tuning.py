@@ -1,0 +1,36 @@
+"""Choosing a penalty by inner cross-validation, on training rows alone."""
+
+from collections.abc import Callable, Iterator, Sequence
+
+import numpy as np
+
+from oddsmith.methods.details import Tuning
+from oddsmith.methods.regression import Regression
+from oddsmith.methods.training import Training
+from oddsmith.numerics.link import softplus
+
+# Past the best penalty the loss only climbs, and the weakest penalties are the slowest to fit.
+WORSE_IN_A_ROW = 4
+Path = Callable[[Regression], Iterator[np.ndarray]]
+
+
+def total_log_loss(log_odds: np.ndarray, y: np.ndarray, weights: np.ndarray) -> float:
+    return float(weights @ softplus(np.where(y, -log_odds, log_odds)))
+
+
+def tune_penalty(
+    training: Training, regression: Regression, penalties: Sequence[float], path: Path
+) -> Tuning:
+    """`path` yields a regression's coefficients at each of `penalties`, which fall."""
+    trials = training.inner_folds
+    tests = [regression.weighted(test).problem.without_unused_rows() for _, test in trials]
+    losses: list[float] = []
+    for fits in zip(*(path(regression.weighted(train)) for train, _ in trials), strict=False):
+        loss = sum(
+            total_log_loss(t.log_odds(fit), t.y, t.weights) for t, fit in zip(tests, fits, strict=True)
+        )
+        losses.append(loss / sum(test.weights.sum() for test in tests))
+        if len(losses) > WORSE_IN_A_ROW and min(losses[-WORSE_IN_A_ROW:]) > min(losses) + 1e-5:
+            break
+    settings = [{"penalty": float(penalty)} for penalty in penalties]
+    return Tuning(settings[: len(losses)], losses, settings[int(np.argmin(losses)) if losses else 0])

@@ -1,0 +1,99 @@
+"""Which models a study runs, on which folds, and with how many draws."""
+
+import numpy as np
+import polars as pl
+
+from oddsmith.encoding.columns import Categorical
+from oddsmith.errors import InputError
+from oddsmith.methods.options import MODEL_LABELS
+from oddsmith.resampling.draws import generator
+from oddsmith.resampling.folds import NEVER_TESTED, holdout, latest, stratified_folds
+from oddsmith.study.cohort import Cohort, strata
+from oddsmith.study.options import DEFAULT_COMPARISON, DEFAULT_DRAWS, StudyOptions
+from oddsmith.study.prepare import Finding
+from oddsmith.tables.names import counted
+from oddsmith.tables.source import cells_of
+
+CROSS_VALIDATION, HOLDOUT, TEMPORAL, SITES = "cross-validation", "holdout", "temporal split", "site split"
+LATEST_SHARE = 0.3
+# With this many parameters each refit takes about a second, and an elimination path some minutes.
+WIDE = 400
+DRAWS_WHEN_WIDE = 20
+NO_INTERACTIONS = ("weighted-chi2", "weighted-ig", "weighted-kl", "naive-bayes")
+
+
+def resolve(cohort: Cohort) -> tuple[StudyOptions, list[Finding]]:
+    """Settle `compare` (which then starts with the saved model) and `bootstrap`."""
+    options, lighter = cohort.options, []
+    if options.interactions and options.model in NO_INTERACTIONS:
+        raise InputError(
+            f"--model {options.model} takes each attribute alone, so it cannot have --interactions."
+        )
+    width = sum(len(c.levels) - 1 if isinstance(c, Categorical) else 1 for c in cohort.frame.plain)
+    named = {("all",): tuple(MODEL_LABELS), ("none",): ()}.get(options.compare, options.compare)
+    draws = DEFAULT_DRAWS if options.bootstrap is None else options.bootstrap
+    if not options.compare:
+        named = tuple(name for name in DEFAULT_COMPARISON if width <= WIDE or name != "stepwise")
+        lighter += ["stepwise was not compared (--compare stepwise runs it)"] * (
+            width > WIDE and options.model != "stepwise"
+        )
+    if width > WIDE and options.bootstrap is None:
+        draws = DRAWS_WHEN_WIDE
+        lighter.append(
+            f"the bootstrap has {draws} draws (--bootstrap {DEFAULT_DRAWS} gives the usual number)"
+        )
+    # Every comparison is against plain logistic, and a weighted model is never saved without one.
+    baseline = ("logistic",) if set(named) - {options.model} or options.model.startswith("weighted") else ()
+    models = tuple(dict.fromkeys((options.model, *baseline, *named)))
+    notes = [Finding("note", None, f"With {width:,} parameters refits are slow, so {' and '.join(lighter)}.")]
+    return options.model_copy(update={"compare": models, "bootstrap": draws}), notes if lighter else []
+
+
+def cross_validation(cohort: Cohort, folds: int, repeats: int, seed: int) -> dict[str, np.ndarray]:
+    y, groups, data = cohort.frame.y, cohort.frame.groups, cohort.data
+    for rows, label in ((y, data.event), (~y, data.non_event)):
+        count = int(rows.sum()) if groups is None else len(np.unique(groups[rows]))
+        if count < folds:
+            remedy = f"Use --folds {count}" if count > 1 else "Collect more"
+            raise InputError(
+                f"{data.name} has only {counted(count, 'row' if groups is None else 'group')} where {data.outcome!r} "
+                f"is {label!r}: too few for {folds} folds. {remedy}; a sound model needs many more."
+            )
+    return {
+        f"{CROSS_VALIDATION} {repeat}": stratified_folds(y, folds, generator(seed, "folds", repeat), groups)
+        for repeat in range(repeats)
+    }
+
+
+def further_splits(cohort: Cohort) -> dict[str, np.ndarray]:
+    options, frame, splits = cohort.options, cohort.frame, {}
+    if options.time:
+        splits[TEMPORAL] = latest(_times(cohort, options.time), options.holdout or LATEST_SHARE)
+    elif options.holdout:
+        splits[HOLDOUT] = holdout(frame.y, options.holdout, generator(options.seed, HOLDOUT), frame.groups)
+    for name, labels in splits.items():
+        if any(len(np.unique(frame.y[labels == side])) < 2 for side in (0, NEVER_TESTED)):
+            raise InputError(
+                f"One side of the {name} lacks events or non-events. Choose another --holdout share."
+            )
+    if options.sites:
+        codes, levels = strata(cohort.table, options.sites, "--sites")
+        if len(levels) < 3:
+            raise InputError(f"{options.sites!r} (--sites) has only one site, so none can be left out.")
+        splits[SITES] = codes.astype(np.int16)
+    return splits
+
+
+def _times(cohort: Cohort, name: str) -> np.ndarray:
+    cells = cells_of(cohort.table.frame, name)
+    if cohort.table.columns[name].dates and cells.dtype == pl.String:
+        raise InputError(
+            f"The dates in {name!r} (--time) could be day-first or month-first. Give --date-order."
+        )
+    if not (cells.dtype.is_numeric() or cells.dtype.is_temporal()):
+        raise InputError(
+            f"{name!r} (--time) holds neither dates nor numbers, so its rows cannot be put in order."
+        )
+    if cells.drop_nulls().n_unique() < 2:
+        raise InputError(f"{name!r} (--time) has only one value, so no rows are later than others.")
+    return cells.to_physical().cast(pl.Float64).to_numpy()

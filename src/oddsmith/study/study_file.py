@@ -1,0 +1,64 @@
+"""`study.toml`: the data's path and every option, so that a study can be repeated or edited."""
+
+import hashlib
+import os
+import tomllib
+import warnings
+from pathlib import Path
+from typing import Any
+
+import tomli_w
+
+from oddsmith.errors import InputError, OddsmithWarning
+from oddsmith.files import PathLike
+
+FORMAT_VERSION = 1
+HEADER = "# Repeat this study with: oddsmith fit --study study.toml --out DIR\n"
+
+
+def data_fingerprint(source: Any) -> dict[str, str]:
+    """Where the data is and what it held; nothing for a data frame or standard input."""
+    if not isinstance(source, str | os.PathLike) or not Path(source).is_file():
+        return {}
+    with Path(source).open("rb") as file:
+        return {
+            "data": str(Path(source).resolve()),
+            "data_sha256": hashlib.file_digest(file, "sha256").hexdigest(),
+        }
+
+
+def study_toml(fingerprint: dict[str, str], options: dict[str, Any]) -> str:
+    """Defaults are written too, so that a later release's defaults cannot change the study."""
+    given = {name: value for name, value in options.items() if value is not None}
+    return HEADER + tomli_w.dumps({"format_version": FORMAT_VERSION, **fingerprint, **given})
+
+
+def read_study(path: PathLike, data: Any = None) -> tuple[Any, dict[str, Any]]:
+    """The data and options of a study file. `data` takes the place of the file that it names."""
+    try:
+        options = tomllib.loads(Path(path).read_text("utf-8-sig"))
+    except FileNotFoundError:
+        raise InputError(
+            f"There is no study file {path}. Give the study.toml that `oddsmith fit` wrote."
+        ) from None
+    except ValueError as error:
+        raise InputError(
+            f"{path} is not a valid study file: {error}. Correct that line, and save it as UTF-8."
+        ) from None
+    version, named, checksum = (options.pop(key, None) for key in ("format_version", "data", "data_sha256"))
+    if version not in (None, FORMAT_VERSION):
+        raise InputError(f"{path} has format version {version}, from a later oddsmith. Upgrade oddsmith.")
+    if data is not None:
+        return data, options
+    if not isinstance(named, str):
+        raise InputError(f"{path} names no data file. Give one: oddsmith fit DATA --study {path}")
+    source = Path(path).parent / named
+    if not source.is_file():
+        raise InputError(
+            f"{path} names the data file {source}, which is not there. Give it: oddsmith fit DATA --study {path}"
+        )
+    if checksum and checksum != data_fingerprint(source)["data_sha256"]:
+        warnings.warn(
+            f"{source} has changed since this study was saved, so the numbers may differ.", OddsmithWarning, 3
+        )
+    return source, options
