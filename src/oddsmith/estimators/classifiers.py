@@ -1,0 +1,171 @@
+"""The methods as scikit-learn classifiers.
+
+Their parameters mean what the options of `oddsmith fit` mean. All take `reference` and `bands`, which map
+a column's name to its reference level and to its band edges.
+"""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from oddsmith.errors import InputError
+from oddsmith.estimators.base import AdditiveClassifier
+
+References = Mapping[str, str] | None
+Bands = Mapping[str, Sequence[float]] | None
+Interactions = Sequence[str | tuple[str, str]] | None
+
+
+class LogisticModel(AdditiveClassifier):
+    """Maximum-likelihood logistic regression, equal to R's `glm`; Firth's fit where the outcome is separated.
+
+    >>> LogisticModel().fit([[0], [0], [0], [1], [1], [1]], [0, 0, 1, 0, 1, 1]).coef_.round(3)  # log(4)
+    array([[1.386]])
+    """
+
+    def __init__(
+        self,
+        *,
+        reference: References = None,
+        bands: Bands = None,
+        interactions: Interactions = None,
+        missing: str = "indicator",
+        imputations: int = 40,
+        flic: bool = True,
+        balance: bool = False,
+        random_state: Any = 0,
+    ) -> None:
+        self.reference, self.bands, self.interactions = reference, bands, interactions
+        self.missing, self.imputations = missing, imputations
+        self.flic, self.balance, self.random_state = flic, balance, random_state
+
+    def _method(self) -> str:
+        return "logistic"
+
+
+class FirthLogistic(LogisticModel):
+    """Firth's (1993) penalised likelihood, with profile intervals. `flic=False` is R's `logistf`."""
+
+    def _method(self) -> str:
+        return "firth"
+
+
+class PenalizedLogistic(AdditiveClassifier):
+    """Ridge or lasso, with glmnet's objective. `penalty` is lambda; None tunes it by inner cross-validation."""
+
+    _tunes = True
+
+    def __init__(
+        self,
+        *,
+        kind: str = "ridge",
+        penalty: float | None = None,
+        reference: References = None,
+        bands: Bands = None,
+        interactions: Interactions = None,
+        random_state: Any = 0,
+    ) -> None:
+        self.kind, self.penalty, self.random_state = kind, penalty, random_state
+        self.reference, self.bands, self.interactions = reference, bands, interactions
+
+    def _method(self) -> str:
+        return _one_of("kind", self.kind, ("ridge", "lasso"))
+
+
+class SmoothLogistic(AdditiveClassifier):
+    """Restricted cubic splines, shrunk towards straight lines. `penalty=0` is `rms::rcs`."""
+
+    _tunes = True
+
+    def __init__(
+        self,
+        *,
+        knots: int = 4,
+        penalty: float | None = None,
+        reference: References = None,
+        bands: Bands = None,
+        interactions: Interactions = None,
+        random_state: Any = 0,
+    ) -> None:
+        self.knots, self.penalty, self.random_state = knots, penalty, random_state
+        self.reference, self.bands, self.interactions = reference, bands, interactions
+
+    def _method(self) -> str:
+        return "smooth"
+
+
+class AttributeWeightedLogistic(AdditiveClassifier):
+    """Logistic regression with each coefficient moved by b' = b + sign(b) |ln w|, w being its attribute's weight.
+
+    From "Predicting the Severity of Adverse Events on Osteoporosis Drugs Using Attribute Weighted Logistic
+    Regression". `recalibrate=False` is the paper to the letter, whose outputs are not risks.
+    """
+
+    def __init__(
+        self,
+        *,
+        weighting: str = "chi2",
+        continuous: str = "bins",
+        recalibrate: bool = True,
+        balance: bool = False,
+        reference: References = None,
+        bands: Bands = None,
+        random_state: Any = 0,
+    ) -> None:
+        self.weighting, self.continuous, self.recalibrate = weighting, continuous, recalibrate
+        self.balance, self.reference, self.bands, self.random_state = balance, reference, bands, random_state
+
+    def _method(self) -> str:
+        return "weighted-" + _one_of("weighting", self.weighting, ("chi2", "ig", "kl"))
+
+    @property
+    def weights_(self) -> dict[str, float]:
+        """Each attribute's weight. A number in which MDL found no cut has none."""
+        return {row.column: row.weight for row in self.details_.weights}
+
+
+class StepwiseLogistic(AdditiveClassifier):
+    """A VIF screen, then backward elimination. `stop="aic"` with `max_vif=inf` is `MASS::stepAIC`."""
+
+    _tunes = True
+
+    def __init__(
+        self,
+        *,
+        unit: str = "term",
+        stop: str = "balanced_accuracy",
+        max_vif: float = 10,
+        alpha: float = 0.05,
+        tolerance: float = 0.005,
+        keep: Sequence[str] | None = None,
+        reference: References = None,
+        bands: Bands = None,
+        interactions: Interactions = None,
+        random_state: Any = 0,
+    ) -> None:
+        self.unit, self.stop, self.max_vif, self.alpha, self.tolerance = unit, stop, max_vif, alpha, tolerance
+        self.keep, self.reference, self.bands, self.interactions = keep, reference, bands, interactions
+        self.random_state = random_state
+
+    def _method(self) -> str:
+        return "stepwise"
+
+    @property
+    def selected_(self) -> list[str]:
+        """The names of the predictors that were kept, wholly or in part."""
+        return list(dict.fromkeys(row.column for row in self.details_.coefficients[1:]))
+
+
+class NaiveBayes(AdditiveClassifier):
+    """Naive Bayes over levels and MDL bins. `recalibrate=False` is `e1071::naiveBayes`, which is overconfident."""
+
+    def __init__(self, *, laplace: float = 1.0, recalibrate: bool = True, bands: Bands = None) -> None:
+        self.laplace, self.recalibrate, self.bands = laplace, recalibrate, bands
+
+    def _method(self) -> str:
+        return "naive-bayes"
+
+
+def _one_of(parameter: str, given: str, choices: Sequence[str]) -> str:
+    if given not in choices:
+        raise InputError(f"{parameter} must be one of {', '.join(choices)}, not {given!r}.")
+    return given
