@@ -118,6 +118,7 @@ def cohorts(store, truth_file, scratch):
     reports, drugs = (
         sum(m.total("rows", t) for m in opened.manifests.values()) / 1e6 for t in ("demo", "drug")
     )
+    size = f"{reports:.0f} million simulated reports and {drugs:.0f} million drug rows"
     out = scratch / "cohort.parquet"
     for label, options in [
         ("osteoporosis preset", ["--preset", "osteoporosis"]),
@@ -125,7 +126,7 @@ def cohorts(store, truth_file, scratch):
         ("every case", []),
     ]:
         ours = timing.oddsmith("faers", "cohort", store, *options, "--out", out)
-        task = f"FAERS cohort, {label}, from {reports:.0f} million simulated reports and {drugs:.0f} million drug rows"
+        task = f"FAERS cohort, {label}, from {size}"
         row = timing.alone(task, ours, under_seconds=15, under_mb=4000)
         row.agreement = agreement_with_truth(pl.read_parquet(out), truth_file, everything=not options)
         yield row

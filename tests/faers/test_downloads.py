@@ -97,7 +97,7 @@ def test_a_broken_transfer_ends_in_the_right_file(server, faults, ranges):
 
 def test_a_later_run_resumes(server):
     server.faults = ["cut", "silent"]
-    with pytest.raises(InputError, match="Could not download 2018Q4: the server was silent for 0.5 s"):
+    with pytest.raises(InputError, match=r"Could not download 2018Q4: the server was silent for 0\.5 s"):
         server.fetch("2018Q4", timeout=0.5, retries=0)
     assert not list(server.out.glob("*.zip"))
     assert server.fetch("2018Q4")[0].path.read_bytes() == server.files[NAME]

@@ -75,7 +75,7 @@ def test_a_quarter_that_lost_a_file_is_named_and_then_restored(store_of):
     store = store_of(one_case("2020Q1"))
     whole = contents(store)
     next(store.glob("*/outc/*.parquet")).unlink()
-    with pytest.raises(InputError, match="has lost or changed files. Ingest 2020Q1 again"):
+    with pytest.raises(InputError, match=r"has lost or changed files\. Ingest 2020Q1 again"):
         faers.cohort(store)
     assert contents(store_of(one_case("2020Q1"))) == whole
 

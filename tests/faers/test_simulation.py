@@ -52,5 +52,5 @@ def test_the_seed_fixes_the_bytes_and_other_zips_are_safe(tmp_path):
         return faers.simulate(tmp_path / folder, "2019Q1", reports=20, seed=seed).zips[0].read_bytes()
 
     assert simulate("a", 1) == simulate("b", 1) != simulate("b", 2)
-    with pytest.raises(InputError, match="simulated_ascii_2019q1.zip, which is no part of this simulation"):
+    with pytest.raises(InputError, match=r"simulated_ascii_2019q1\.zip, which is no part of this simulation"):
         faers.simulate(tmp_path / "a", "2020Q1")

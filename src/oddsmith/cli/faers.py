@@ -114,9 +114,8 @@ def cohort(source: Path, /, *, out: Path, **given: Any) -> None:
         built = faers.cohort(source, progress=progress, **given)
     built.save(out)
     _print_table(["step", "removed", "left"], [(s.label, s.removed, s.remaining) for s in built.flow.steps])
-    print(
-        f"\n{built.table.height:,} cases, {built.table['severe'].sum():,} severe. Wrote {out} and {flow_path(out)}."
-    )
+    print(f"\n{built.compact.height:,} cases, {built.compact['severe'].sum():,} severe.")
+    print(f"Wrote {out} and {flow_path(out)}.")
     _note([*built.flow.notes, f"Next: oddsmith fit {shlex.quote(str(out))} --outcome severe --out model"])
 
 

@@ -11,7 +11,6 @@ from typing import Literal
 import httpx
 from filelock import FileLock
 
-from oddsmith import __version__
 from oddsmith.errors import InputError
 from oddsmith.faers.quarters import FDA_URL, as_ranges, is_legacy, last_day, parse_quarters
 from oddsmith.faers.sources import read_zip
@@ -71,7 +70,7 @@ def download(
     folder = Path(out)
     folder.mkdir(parents=True, exist_ok=True)
     # FDA's transfers are reported to stall when the client offers gzip.
-    headers = {"Accept-Encoding": "identity", "User-Agent": f"oddsmith/{__version__}"}
+    headers = {"Accept-Encoding": "identity", "User-Agent": "oddsmith"}
     done, problems, in_a_row = [], [], 0
     with httpx.Client(headers=headers, timeout=timeout, follow_redirects=True) as client:
         fetcher = _Fetcher(client, base_url.rstrip("/"), folder, retries, progress)

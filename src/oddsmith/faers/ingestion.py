@@ -83,7 +83,7 @@ def ingest_notes(quarters: Iterable[Ingested]) -> Iterator[str]:
     """What a user should know about quarters that were stored."""
     for manifest in (quarter.manifest for quarter in quarters):
         if manifest.quarter >= FIRST_WITH_DELETIONS and not manifest.has_deletions:
-            yield f"{manifest.quarter} came without its list of deleted cases (the Deleted folder of FDA's zip)."
+            yield f"{manifest.quarter} came without its list of deleted cases (FDA's Deleted folder)."
         for account in manifest.files:
             if account.set_aside:
                 yield (
@@ -91,7 +91,7 @@ def ingest_notes(quarters: Iterable[Ingested]) -> Iterator[str]:
                     f"They are kept, with their line numbers, in quarter={manifest.quarter}/set_aside."
                 )
             if account.unknown_columns:
-                yield f"{account.file}: unknown columns were not stored: {', '.join(account.unknown_columns)}."
+                yield f"{account.file}: unknown columns, not stored: {', '.join(account.unknown_columns)}."
 
 
 def _try_quarter(store: Path, source: Source) -> Ingested | str:
@@ -111,7 +111,8 @@ def _store_quarter(store: Path, source: Source) -> Ingested:
             return Ingested("unchanged", present)
         if present and source.simulated and not present.simulated:
             raise InputError(
-                f"{source.origin} is simulated, and would replace FDA's {source.quarter}. Use another --store."
+                f"{source.origin} is simulated, and would replace FDA's {source.quarter}. "
+                "Use another --store."
             )
         manifest = Manifest(
             quarter=source.quarter,

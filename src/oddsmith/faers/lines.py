@@ -7,6 +7,7 @@ file's usual width go to polars in bulk; the few others are repaired or set asid
 import codecs
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -27,7 +28,13 @@ _LINE = "line number"
 
 # FDA's text is ASCII, but for stray UTF-8 and Latin-1 characters that can share a file.
 _STRAY_LATIN_1 = "oddsmith.faers.latin-1"
-codecs.register_error(_STRAY_LATIN_1, lambda e: (e.object[e.start : e.end].decode("latin-1"), e.end))  # type: ignore[attr-defined]
+
+
+def _read_as_latin_1(error: Any) -> tuple[str, int]:
+    return error.object[error.start : error.end].decode("latin-1"), error.end
+
+
+codecs.register_error(_STRAY_LATIN_1, _read_as_latin_1)
 
 
 @dataclass

@@ -11,7 +11,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
-from typing import BinaryIO
+from typing import Any, BinaryIO
 
 from isal import igzip_lib, isal_zlib
 
@@ -28,6 +28,7 @@ SIMULATED = "simulated"
 
 _TABLE = re.compile(rf"(demo|drug|indi|ther|outc|reac|rpsr|{SIMULATED})(\d\d)q([1-4]).*\.txt", re.ASCII)
 _DELETED = re.compile(r"(?:adr|delete)?(\d\d)q([1-4])(deletedcases)?.*\.txt", re.ASCII)
+_UNPACKING_ERRORS: Any = (igzip_lib.IsalError, struct.error, zipfile.BadZipFile)
 _LOCAL_HEADER = struct.Struct("<4s22xHH")
 
 
@@ -58,7 +59,7 @@ class Member:
                     if size > self.size:
                         raise _damaged(self.path, f"{self.name} expands past its stated size")
                     yield block
-            except (igzip_lib.IsalError, struct.error, zipfile.BadZipFile):
+            except _UNPACKING_ERRORS:
                 raise _damaged(self.path, f"{self.name} cannot be unpacked") from None
             if (size, checksum) != (self.size, self.entry.CRC):
                 raise _damaged(self.path, f"{self.name} fails its checksum")

@@ -82,24 +82,24 @@ def test_frequency_codes(name, codes):
 
 def test_text_is_read_only_where_the_coded_fields_are_empty():
     rows = [
-        (1, "20 MG DAILY", "1.1", "GM", "/wk"),
-        (2, "60 MG Q6MO", "60", "MG", None),
-        (3, "70 MG WEEKLY", "1", "DF", "999"),
-        (4, "70 MG", "70", None, None),
-        (5, None, "0", "MG", "UNK"),
+        ("20 MG DAILY", "1.1", "GM", "/wk"),
+        ("60 MG Q6MO", "60", "MG", None),
+        ("70 MG WEEKLY", "1", "DF", "999"),
+        ("70 MG", "70", None, None),
+        (None, "0", "MG", "UNK"),
     ]
-    columns = ["primaryid", "dose_vbm", "dose_amt", "dose_unit", "dose_freq"]
-    assert read_regimens(pl.DataFrame(rows, columns, orient="row")).sort("primaryid").rows() == [
-        (1, 1_100_000, "weekly", False, False),
-        (2, 60_000, "every 6 months", False, True),
-        (3, None, "weekly", False, True),
-        (4, 70_000, None, True, False),
-        (5, None, None, False, False),
+    columns = ["dose_vbm", "dose_amt", "dose_unit", "dose_freq"]
+    assert read_regimens(pl.DataFrame(rows, columns, orient="row")).rows() == [
+        (1_100_000, "weekly", False, False),
+        (60_000, "every 6 months", False, True),
+        (None, "weekly", False, True),
+        (70_000, None, True, False),
+        (None, None, False, False),
     ]
 
 
 def test_the_figures_that_the_manual_gives_for_real_text():
-    """The labels are model-labelled, for rows `random.Random(2027).sample(range(883), 100)` counted from 0."""
+    """The sample is model-labelled. Its rows, from 0, are `random.Random(2027).sample(range(883), 100)`."""
     texts = pl.read_csv(shared("faers/dose_text.csv"), infer_schema=False).select(text="dose_vbm")
     read = texts.join(read_dose_text(texts["text"]), on="text", how="left", maintain_order="left")
     labels = pl.read_csv(Path(__file__).parents[1] / "data" / "dose_text_labels.csv")

@@ -6,9 +6,9 @@ from oddsmith.errors import InputError
 from tests.outside import shared
 
 HEADINGS = (
-    "Case ID,Suspect Product Names,Suspect Product Active Ingredients,Reason for Use,Reactions,Serious,Outcomes,"
-    "Sex,Latest FDA Received Date,Initial FDA Received Date,Patient Age,Patient Weight,Reporter Type,"
-    "Concomitant Product Names,Country where Event occurred"
+    "Case ID,Suspect Product Names,Suspect Product Active Ingredients,Reason for Use,Reactions,Serious,"
+    "Outcomes,Sex,Latest FDA Received Date,Initial FDA Received Date,Patient Age,Patient Weight,"
+    "Reporter Type,Concomitant Product Names,Country where Event occurred"
 )
 ROWS = [
     "1,Xalkori,Crizotinib,Lung Cancer,Rash,Serious,Other Outcomes;Died,Female,10-JUL-2024,02-JAN-2019,"

@@ -3,10 +3,10 @@
 import os
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import polars as pl
 
 from oddsmith.errors import InputError, suggest
@@ -20,9 +20,12 @@ from oddsmith.faers.cohorts.selection import Selection, read_drug_map
 from oddsmith.faers.cohorts.versions import Counts
 from oddsmith.faers.flow import CohortFlow, FlowStep, flow_json, flow_path
 from oddsmith.faers.store import Store
-from oddsmith.files import PathLike, refuse_overwrite, write_files
+from oddsmith.files import PathLike, refuse_overwrite, replacing, write_files
 from oddsmith.parallel import Progress, no_progress
-from oddsmith.tables.write import output_format, write_table
+from oddsmith.tables.write import output_format, write_batches
+
+_AS_TEXT: Any = {pl.Categorical: pl.String}
+_BATCH_ROWS = 250_000
 
 # The marks that a source may put on a case, and the note that counts each.
 _MARK_NOTES = {
@@ -41,15 +44,24 @@ _MARK_NOTES = {
 class Cohort:
     """The cases, in order of `caseid`, and how they were arrived at."""
 
-    table: pl.DataFrame
+    compact: pl.DataFrame
+    """`table` with its text as categories, which ten million cases need far less memory for."""
     flow: CohortFlow
     inputs: tuple[Path, ...] = ()
+
+    @cached_property
+    def table(self) -> pl.DataFrame:
+        return self.compact.cast(_AS_TEXT)
 
     def save(self, path: PathLike) -> None:
         """Write the table as CSV, Parquet or xlsx, by the suffix, and its flow beside it."""
         check_output(path, self.inputs)
-        # An earlier flow file that outlives its cohort no longer matches it, and so is ignored.
-        write_table(self.table, path)
+        if output_format(path) == ".parquet":
+            with replacing(path) as scratch:
+                self.compact.lazy().cast(_AS_TEXT).sink_parquet(scratch, compression_level=1)
+        else:
+            write_batches((rows.cast(_AS_TEXT) for rows in self.compact.iter_slices(_BATCH_ROWS)), path)
+        # Until this is written, an earlier flow file does not match the new cohort, and so is ignored.
         write_files({flow_path(path): flow_json(self.flow, path)})
 
 
@@ -85,6 +97,7 @@ def cohort(source: PathLike, *, progress: Progress = no_progress, **given: Any) 
     )
     notes = [*found.notes, *selection.notes()]
     cases = _narrow(found.cases, options, found.counts)
+    found.cases = cases.clear()
     columns = [column for column in options.columns if column in cases.columns]
     notes += _case_notes(cases, columns, options)
     cases = cases.select(columns)
@@ -169,10 +182,9 @@ def _case_notes(cases: pl.DataFrame, columns: list[str], options: CohortOptions)
 
 
 def _in_order(cases: pl.DataFrame) -> pl.DataFrame:
-    """Sort by case and turn categories to text, a column at a time: there may be ten million rows."""
-    order = pl.Series(np.argsort(cases["caseid"].to_numpy(), kind="stable"), dtype=pl.UInt32)
-    columns = (column.rechunk().gather(order) for column in cases)
-    return pl.DataFrame([c.cast(pl.String) if c.dtype == pl.Categorical else c for c in columns])
+    """Sort by case, a column at a time, emptying `cases` so that its memory is used again."""
+    order = cases["caseid"].arg_sort()
+    return pl.DataFrame([cases.drop_in_place(name).rechunk().gather(order) for name in cases.columns])
 
 
 def _steps(counts: Counts) -> tuple[FlowStep, ...]:

@@ -42,7 +42,8 @@ _TOKEN = rf"{_TOTAL}|{_COURSE}|{FREQUENCY}|{_QUANTITY}|[A-Z]+|[^ ,;:.()\[\]/?-]"
 # "1,000" and "1.000" are a thousand or one; in legacy text ".5" may be "<5". None of them is matched.
 _ONE_MASS = re.compile(rf"(?![1-9]\d*\.000\D)(\d+(?:\.\d+)?) ?({_MASS})(?:\(S\))?")
 _HARMLESS = re.compile(
-    rf"{_COURSE}|(?:1|ONE) ?(?:{_FORM})(?:\(S\))?|{_FORM}|U|UNK|UNKNOWN|UNSPECIFIED|OTHER|FREQ|FREQUENCY|DOSAGE"
+    rf"{_COURSE}|(?:1|ONE) ?(?:{_FORM})(?:\(S\))?|{_FORM}"
+    r"|U|UNK|UNKNOWN|UNSPECIFIED|OTHER|FREQ|FREQUENCY|DOSAGE"
     r"|PO|ORAL|ORALLY|PER|BY|MOUTH|IV|IM|SC|SQ|SUBQ|IH|INTRAVENOUS(?:LY)?|SUBCUTANEOUS(?:LY)?|INTRAMUSCULAR"
     r"|TRANSDERMAL|TOPICAL|NASAL|VAGINAL|INHALATION|DRIP|BOLUS|NOS|TAKE|TAKEN|WITH|MEALS|FOOD|AS|DIRECTED"
 )
@@ -84,8 +85,8 @@ def read_dose_text(texts: pl.Series) -> pl.DataFrame:
     tokens = tokens.explode("token").drop_nulls("token")
     vocabulary = tokens["token"].unique()
     meanings = pl.DataFrame([_meaning(token) for token in vocabulary], _TOKEN_SCHEMA, orient="row")
-    stated = tokens.join(meanings.with_columns(vocabulary), on="token").group_by("text")
-    stated = stated.agg(
+    tokens = tokens.join(meanings.with_columns(vocabulary), on="token")
+    stated = tokens.group_by("text").agg(
         agreed("micrograms").alias("dose_ug"),
         agreed("frequency").alias("frequency"),
         pl.col("clouds_dose", "clouds_frequency").any(),
@@ -109,11 +110,10 @@ def agreed(column: str) -> pl.Expr:
 
 
 def read_regimens(rows: pl.DataFrame) -> pl.DataFrame:
-    """For rows of DRUG: `primaryid`, `dose_ug`, `frequency`, and whether each was read from the text."""
+    """For each row of DRUG in turn: `dose_ug`, `frequency`, and whether each was read from the text."""
     codes = {code: read_code(code) for code in rows["dose_freq"].drop_nulls().unique()}
     amount, unit, micrograms = pl.col("amount"), pl.col("unit"), pl.col("micrograms")
     rows = rows.select(
-        "primaryid",
         text="dose_vbm",
         amount=pl.col("dose_amt").str.strip_chars().cast(pl.Float64, strict=False),
         unit=pl.col("dose_unit").str.strip_chars().str.to_uppercase(),
@@ -125,8 +125,11 @@ def read_regimens(rows: pl.DataFrame) -> pl.DataFrame:
         has_coded_dose=(amount.is_not_null() & ~unit.is_in(["", "UNK"])).fill_null(False),
         coded_dose=pl.when(micrograms.is_finite() & (micrograms > 0)).then(micrograms),
     )
-    return rows.join(read_dose_text(rows["text"]), on="text", how="left").select(
-        "primaryid",
+    texts = read_dose_text(rows["text"])
+    found = rows["text"].replace_strict(
+        texts["text"], range(texts.height), default=None, return_dtype=pl.UInt32
+    )
+    return rows.with_columns(texts[column].gather(found) for column in ("dose_ug", "frequency")).select(
         dose_ug=pl.when("has_coded_dose").then("coded_dose").otherwise("dose_ug"),
         frequency=pl.coalesce("coded_frequency", "frequency"),
         dose_from_text=~pl.col("has_coded_dose") & pl.col("dose_ug").is_not_null(),

@@ -78,7 +78,8 @@ def dashboard_candidates(path: Path, selection: Selection) -> Candidates:
     several = {name: cases[name].str.contains(";").sum() for name in ("names", "ingredients", "indi_pt")}
     rule = (
         f"{max(several['names'], several['ingredients']):,} cases list several suspects, and "
-        f"{several['indi_pt']:,} several indications. Each takes the matching one that is commonest in the export."
+        f"{several['indi_pt']:,} several indications. "
+        "Each takes the matching one that is commonest in the export."
     )
     return Candidates(_describe(cases, selection, path), counts, [_LACKING, rule])
 

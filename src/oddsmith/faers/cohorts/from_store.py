@@ -5,12 +5,14 @@ from collections.abc import Mapping
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 
+import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
 from oddsmith.faers.cohorts import measures
 from oddsmith.faers.cohorts.countries import country
 from oddsmith.faers.cohorts.dosing import agreed, read_regimens
+from oddsmith.faers.cohorts.links import Links
 from oddsmith.faers.cohorts.names import drug_name, learn_ingredients, with_ingredients
 from oddsmith.faers.cohorts.selection import Candidates, Selection
 from oddsmith.faers.cohorts.versions import Counts, coverage_notes, current_reports
@@ -48,7 +50,7 @@ def store_suspects(store: Store, overrides: Mapping[str, str]) -> pl.DataFrame:
     """How many cases (`len`) have each `name` and `ingredient` as their primary suspect."""
     current, _ = current_reports(store, ())
     counted = [
-        _Quarter(store, *quarter).suspects(_NAMING).group_by(_NAMING).len() for quarter in current.items()
+        _Quarter(store, *quarter).suspects(_NAMING)[0].group_by(_NAMING).len() for quarter in current.items()
     ]
     names = _with_names(pl.concat(counted).group_by(_NAMING).sum(), _NAMING)
     return with_ingredients(names, learn_ingredients(store), overrides).select("name", "ingredient", "len")
@@ -63,52 +65,54 @@ class _Quarter:
 
     def candidates(self, selection: Selection, usual: pl.DataFrame | None) -> tuple[pl.DataFrame, Counts]:
         naming = ["drugname"] if usual is None else _NAMING
-        cases = _with_names(self.suspects(naming), naming)
+        cases, regimens = self.suspects([*naming, *_DOSING])
+        cases = _with_names(cases, naming)
         counts = {"Cases that list no drug": cases.height}
         if usual is not None:
             cases = with_ingredients(cases, usual, selection.overrides)
         cases = selection.name_drugs(selection.drug.keep(cases), counts)
-        cases = selection.by_indication(cases, self._rows("indi", cases, _DRUG, "indi_pt"), counts)
+        indications = Links(cases).of_suspects(self._read("indi", *_DRUG, "indi_pt"))
+        cases = selection.by_indication(cases, indications, counts)
         if selection.reaction:
-            cases = selection.by_reaction(cases, self._rows("reac", cases, ["primaryid"], "pt"), counts)
-        return self._describe(cases, selection), counts
+            reactions = Links(cases).of_reports(self._read("reac", "primaryid", "pt"))
+            cases = selection.by_reaction(cases, reactions, counts)
+        return self._describe(cases, regimens, selection), counts
 
-    def suspects(self, naming: list[str]) -> pl.DataFrame:
-        """Reports with their first primary suspect; with their first drug, as FDA says, if they have none."""
-        demo = self.store.table("demo", self.name).select("primaryid", "caseid").collect()
-        reports = demo.with_row_index("demo_row").filter(self.current)
-        drugs = self.store.table("drug", self.name).select(*_DRUG, "role_cod", *naming)
-        is_first = pl.col("primaryid").is_first_distinct()
-        primary = drugs.filter(pl.col("role_cod") == "PS").collect().filter(is_first)
-        cases = reports.join(primary, on="primaryid", how="left")
-        lacking = cases.filter(pl.col("role_cod").is_null()).select(reports.columns)
-        cases = cases.filter(pl.col("role_cod").is_not_null())
+    def suspects(self, columns: list[str]) -> tuple[pl.DataFrame, pl.DataFrame]:
+        """Reports with their first primary suspect, or, as FDA says, their first drug if they have none.
+
+        Also gives the rows of DRUG from which those were chosen.
+        """
+        reports = self._read("demo", "primaryid", "caseid").with_row_index("demo_row").filter(self.current)
+        links = Links(reports)
+        drugs = self.store.table("drug", self.name).select(*_DRUG, "role_cod", *columns)
+        rows = links.of_reports(drugs.filter(pl.col("role_cod") == "PS").collect())
+        lacking = reports["primaryid"].filter(np.bincount(rows["case"], minlength=reports.height) == 0)
         if not lacking.is_empty():
-            listed = drugs.filter(pl.col("primaryid").is_in(lacking["primaryid"].implode())).collect()
-            cases = pl.concat([cases, lacking.join(listed.filter(is_first), on="primaryid")])
-        return cases.with_columns(no_primary_suspect=pl.col("role_cod").ne_missing("PS"))
+            listed = drugs.filter(pl.col("primaryid").is_in(lacking.implode())).collect()
+            rows = pl.concat([rows, links.of_reports(listed)])
+        first = rows.select(
+            pl.exclude("primaryid", "role_cod", *_DOSING),
+            no_primary_suspect=pl.col("role_cod").ne_missing("PS"),
+        )
+        return reports.hstack(links.first(first)).drop_nulls("no_primary_suspect"), rows
 
-    def _rows(self, table: str, cases: pl.DataFrame, keys: list[str], *columns: str) -> pl.DataFrame:
-        """The rows of a table that belong to these reports, or to their suspect drugs, in file order."""
-        rows = self.store.table(table, self.name).select(*keys, *columns)
-        return rows.join(cases.lazy().select(keys), on=keys, how="semi", maintain_order="left").collect()
+    def _read(self, table: str, *columns: str) -> pl.DataFrame:
+        return self.store.table(table, self.name).select(columns).collect()
 
-    def _describe(self, cases: pl.DataFrame, selection: Selection) -> pl.DataFrame:
-        options = selection.options
-        details = [self._dosing(cases), self._starts(cases), self._outcomes(cases, options.severe)]
-        if "other_drugs" in options.add:
-            details.append(self._other_drugs(cases))
-        keys = cases.lazy().select("primaryid")
-        # Joining each to the keys alone spares copying every other column each time.
-        aligned = [
-            keys.join(one, on="primaryid", how="left", maintain_order="left").drop("primaryid")
-            for one in details
+    def _describe(self, cases: pl.DataFrame, regimens: pl.DataFrame, selection: Selection) -> pl.DataFrame:
+        options, links = selection.options, Links(cases)
+        details = [
+            self._patients(cases, options.add),
+            _dosing(links, regimens),
+            self._starts(links),
+            self._outcomes(links, options.severe),
         ]
-        for columns in [self._patients(cases, options.add), *pl.collect_all(aligned)]:
-            cases = cases.hstack(columns)
+        if "other_drugs" in options.add:
+            details.append(self._other_drugs(links, cases["name"]))
+        cases = cases.hstack([column for detail in details for column in detail])
         described = measures.with_age(cases.lazy()).with_columns(
             pl.col("severe").fill_null(False).cast(pl.Int8),
-            pl.col("^other_drugs$").fill_null(0),
             has_outcome=pl.col("severe").is_not_null(),
             later_version=bool(options.quarters) and self.name not in options.quarters,
         )
@@ -125,46 +129,42 @@ class _Quarter:
         columns = [*map(pl.col, ["event_dt", "age", "age_cod"]), measures.sex()]
         columns += [column for name, column in extras.items() if name in added]
         read = {name for column in columns for name in column.meta.root_names()}
-        demo = self.store.table("demo", self.name).select(sorted(read)).collect()
-        return demo[cases["demo_row"]].select(columns)
+        return self._read("demo", *sorted(read))[cases["demo_row"]].select(columns)
 
-    def _dosing(self, cases: pl.DataFrame) -> pl.LazyFrame:
-        """From 2024Q4 a drug has a row for each regimen. Regimens that disagree give a gap."""
-        regimens = read_regimens(self._rows("drug", cases, _DRUG, *_DOSING))
-        if regimens["primaryid"].n_unique() == regimens.height:
-            return regimens.lazy().with_columns(several_regimens=False)
-        differ = pl.col("dose_ug", "frequency").min() != pl.col("dose_ug", "frequency").max()
-        return (
-            regimens.lazy()
-            .group_by("primaryid")
-            .agg(
-                agreed("dose_ug").alias("dose_ug"),
-                agreed("frequency").alias("frequency"),
-                pl.col("dose_from_text", "frequency_from_text").any(),
-                several_regimens=pl.any_horizontal(differ),
-            )
-        )
-
-    def _starts(self, cases: pl.DataFrame) -> pl.LazyFrame:
+    def _starts(self, links: Links) -> pl.DataFrame:
         """The first start of therapy. As text, "2015" sorts before "20150314", which it may precede."""
-        starts = self._rows("ther", cases, _DRUG, "start_dt").lazy().filter(pl.col("start_dt") >= "0")
-        return starts.group_by("primaryid").agg(pl.col("start_dt").min())
+        starts = links.of_suspects(self._read("ther", *_DRUG, "start_dt").filter(pl.col("start_dt") >= "0"))
+        return links.merged(starts, pl.col("start_dt").min())
 
-    def _outcomes(self, cases: pl.DataFrame, severe: tuple[str, ...]) -> pl.LazyFrame:
-        outcomes = self._rows("outc", cases, ["primaryid"], "outc_cod").lazy().drop_nulls()
+    def _outcomes(self, links: Links, severe: tuple[str, ...]) -> pl.DataFrame:
+        outcomes = links.of_reports(self._read("outc", "primaryid", "outc_cod").drop_nulls())
         code = pl.col("outc_cod").str.strip_chars().str.to_uppercase()
-        return outcomes.select("primaryid", severe=code.is_in(severe)).group_by("primaryid").max()
+        return links.merged(outcomes.select("case", severe=code.is_in(severe)), pl.col("severe").any())
 
-    def _other_drugs(self, cases: pl.DataFrame) -> pl.LazyFrame:
+    def _other_drugs(self, links: Links, suspects: pl.Series) -> pl.DataFrame:
         """Drugs are counted by name, since one drug may be listed once for each of its doses."""
-        listed = _with_names(self._rows("drug", cases, ["primaryid"], "drugname"), ["drugname"]).lazy()
-        others = listed.join(cases.lazy(), on=["primaryid", "name"], how="anti").drop_nulls("name")
-        return others.group_by("primaryid").agg(other_drugs=pl.col("name").n_unique().cast(pl.Int64))
+        listed = _with_names(links.of_reports(self._read("drug", "primaryid", "drugname")), ["drugname"])
+        others = listed.filter(listed["name"].ne_missing(suspects.gather(listed["case"])))
+        distinct = others.select("case", "name").drop_nulls().unique()
+        return pl.DataFrame({"other_drugs": np.bincount(distinct["case"], minlength=len(suspects))})
+
+
+def _dosing(links: Links, drugs: pl.DataFrame) -> pl.DataFrame:
+    """From 2024Q4 a drug has a row for each regimen. Regimens that disagree give a gap."""
+    rows = links.of_suspects(drugs.select(*_DRUG, *_DOSING))
+    stated = pl.col("dose_ug", "frequency")
+    return links.merged(
+        read_regimens(rows).with_columns(rows["case"], several_regimens=False),
+        agreed("dose_ug").alias("dose_ug"),
+        agreed("frequency").alias("frequency"),
+        pl.col("dose_from_text", "frequency_from_text").any(),
+        pl.any_horizontal(stated.min() != stated.max()).alias("several_regimens"),
+    )
 
 
 def _with_names(drugs: pl.DataFrame, columns: list[str]) -> pl.DataFrame:
     """Add `name` and `ingredient`, tidying each distinct spelling once."""
     for column, tidy in zip(columns, ["name", "ingredient"], strict=False):
-        spellings = drugs.select(pl.col(column).unique()).with_columns(drug_name(pl.col(column)).alias(tidy))
-        drugs = drugs.join(spellings, on=column, how="left")
+        spellings = drugs.select(pl.col(column).unique()).with_columns(tidy=drug_name(pl.col(column)))
+        drugs = drugs.with_columns(pl.col(column).replace_strict(*spellings, default=None).alias(tidy))
     return drugs

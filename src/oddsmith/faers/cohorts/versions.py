@@ -1,6 +1,6 @@
 """Which report speaks for each case: FDA's rules for versions, across both eras, and its deletions."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 import numpy as np
 import polars as pl
@@ -13,7 +13,8 @@ from oddsmith.faers.store import Store
 Counts = dict[str, int]
 """How many were left after each step, by the step's label."""
 
-_LOW_BITS = 2**34
+_ROWS = 2**32
+"""More than any store has, so that a rank can end in a position and never tie."""
 
 
 def current_reports(store: Store, quarters: Sequence[str]) -> tuple[dict[str, NDArray], Counts]:
@@ -25,58 +26,82 @@ def current_reports(store: Store, quarters: Sequence[str]) -> tuple[dict[str, ND
         raise InputError(
             f"--quarters {as_ranges(quarters)} matches nothing: the store has {as_ranges(store.manifests)}."
         )
-    sizes = [manifest.total("rows", "demo") for manifest in store.manifests.values()]
-    starts = dict(zip(store.manifests, np.cumsum([0, *sizes]).tolist(), strict=False))
-    reports = pl.concat(_ranked(store, q, start, q in quarters) for q, start in starts.items()).collect()
-    counts = {"Reports in the store": reports.height}
+    sizes = {quarter: manifest.total("rows", "demo") for quarter, manifest in store.manifests.items()}
+    ranked = {**_rank_legacy(store), **_rank_versions(store)}
+    reports = {quarter: rows.drop_nulls("caseid") for quarter, rows in ranked.items()}
+    unnumbered = sum(rows["caseid"].null_count() for rows in ranked.values())
+    counts = {
+        "Reports in the store": sum(sizes.values()),
+        "Reports with no case number": sum(sizes.values()) - unnumbered,
+    }
 
-    legacy_rows = sum(size for quarter, size in zip(starts, sizes, strict=True) if is_legacy(quarter))
-    # A repeated ISR replaces its earlier copy, case number and all.
-    legacy = reports.head(legacy_rows)
-    legacy = legacy[_best_of_each(legacy["primaryid"], legacy["row"])[0]]
-    reports = pl.concat([legacy, reports.slice(legacy_rows)]).drop("primaryid")
-    counts["Reports with no case number"] = sum(sizes) - reports["caseid"].null_count()
-    reports = reports.drop_nulls("caseid")
+    def keep(label: str, kept: Mapping[str, NDArray]) -> None:
+        reports.update({quarter: reports[quarter].filter(rows) for quarter, rows in kept.items()})
+        counts[label] = sum(rows.height for rows in reports.values())
 
-    newest, order, firsts = _best_of_each(reports["caseid"], reports["rank"])
-    cases = reports.select("row", "caseid")[newest]
-    cases = cases.with_columns(wanted=np.logical_or.reduceat(reports["wanted"].to_numpy()[order], firsts))
-    counts["Earlier versions of a case"] = cases.height
-    cases = cases.filter(~pl.col("caseid").is_in(store.scan("deleted").collect()["caseid"].implode()))
-    counts["Cases that FDA deleted"] = cases.height
+    def listed_in(cases: Iterable[pl.Series]) -> dict[str, NDArray]:
+        known = _sorted(cases)
+        return {quarter: _among(known, rows["caseid"].to_numpy()) for quarter, rows in reports.items()}
+
+    wanted = [rows["caseid"] for quarter, rows in reports.items() if quarter in quarters]
+    keep("Earlier versions of a case", _highest(reports, "caseid"))
+    deleted = listed_in([store.scan("deleted").select("caseid").collect().to_series()])
+    keep("Cases that FDA deleted", {quarter: ~rows for quarter, rows in deleted.items()})
     if quarters:
-        cases = cases.filter("wanted")
-        counts[f"Cases not reported in {as_ranges(quarters)}"] = cases.height
-
-    current = np.zeros(sum(sizes), bool)
-    current[cases["row"].to_numpy()] = True
-    return dict(zip(starts, np.split(current, np.cumsum(sizes)[:-1]), strict=True)), counts
+        keep(f"Cases not reported in {as_ranges(quarters)}", listed_in(wanted))
+    return {q: np.bincount(rows["row"], minlength=sizes[q]) > 0 for q, rows in reports.items()}, counts
 
 
-def _best_of_each(keys: pl.Series, ranks: pl.Series) -> tuple[NDArray, NDArray, NDArray]:
-    """The row of highest rank for each key; the order that sorts the keys; where in it each key starts.
+def _rank_legacy(store: Store) -> dict[str, pl.DataFrame]:
+    """Each legacy quarter's `row`, `caseid` and `rank`, by date of receipt and then by ISR."""
+    received = pl.col("fda_dt").cast(pl.Int64, strict=False).fill_null(0).clip(0, 99_999_999)
+    reports = dict(_demo(store, True, "primaryid", received=received, rank="position"))
+    isrs = _sorted(rows["primaryid"] for rows in reports.values())
+    # A repeated ISR replaces its earlier copy, case number and all.
+    for quarter, latest in _highest(reports, "primaryid").items():
+        rows = reports[quarter].filter(latest)
+        rank = rows["received"] * _ROWS + pl.Series(np.searchsorted(isrs, rows["primaryid"].to_numpy()))
+        reports[quarter] = rows.select("row", "caseid", rank=rank)
+    return reports
 
-    Keys come in long sorted runs, so sorting is several times faster than grouping by hash.
-    """
-    order = np.argsort(keys.to_numpy(), kind="stable")
-    ordered, rank = keys.to_numpy()[order], ranks.to_numpy()[order]
-    firsts = np.flatnonzero(np.diff(ordered, prepend=ordered[:1] - 1))
-    highest = np.repeat(np.maximum.reduceat(rank, firsts), np.diff(firsts, append=len(order)))
-    best = np.flatnonzero(rank == highest)
-    return order[best[np.searchsorted(best, firsts)]], order, firsts
+
+def _rank_versions(store: Store) -> dict[str, pl.DataFrame]:
+    """Later reports rank above every legacy one; then by version; then by position in the store."""
+    version = pl.col("caseversion").fill_null(0).clip(0, 2**27)
+    return dict(_demo(store, False, rank=(version + 2**27) * _ROWS + pl.col("position")))
 
 
-def _ranked(store: Store, quarter: str, first_row: int, wanted: bool) -> pl.LazyFrame:
-    """A quarter's reports, with one number that orders the versions of a case."""
-    if is_legacy(quarter):
-        received = pl.col("fda_dt").cast(pl.Int64, strict=False).fill_null(0).clip(0, 99_999_999)
-        rank = received * _LOW_BITS + pl.col("primaryid").clip(0, _LOW_BITS - 1)
-    else:
-        # Above every legacy report; then by version; then by position, so that the later quarter wins a tie.
-        version = pl.col("caseversion").fill_null(0).clip(0, 2**27)
-        rank = (version + 2**28) * _LOW_BITS + pl.col("row").cast(pl.Int64)
-    reports = store.table("demo", quarter).with_row_index("row", first_row)
-    return reports.select("row", "primaryid", "caseid", rank=rank, wanted=pl.lit(wanted))
+def _demo(
+    store: Store, legacy: bool, *columns: str, **derived: pl.Expr | str
+) -> Iterator[tuple[str, pl.DataFrame]]:
+    """The reports of one era, a quarter at a time. `derived` may use a report's `position` in that era."""
+    before = 0
+    for quarter in (quarter for quarter in store.manifests if is_legacy(quarter) == legacy):
+        rows = store.table("demo", quarter).with_row_index("row")
+        rows = rows.with_columns(position=pl.col("row").cast(pl.Int64) + before)
+        reports = rows.select("row", "caseid", *columns, **derived).collect()
+        before += reports.height
+        yield quarter, reports
+
+
+def _highest(reports: Mapping[str, pl.DataFrame], key: str) -> dict[str, NDArray]:
+    """Which rows have the highest `rank` of their `key`. Working by quarter keeps the arrays small."""
+    keys = _sorted(rows[key] for rows in reports.values())
+    slots = {q: np.searchsorted(keys, rows[key].to_numpy()).astype(np.uint32) for q, rows in reports.items()}
+    highest = np.zeros_like(keys)
+    for quarter, rows in reports.items():
+        np.maximum.at(highest, slots[quarter], rows["rank"].to_numpy())
+    return {quarter: highest[slots[quarter]] == rows["rank"].to_numpy() for quarter, rows in reports.items()}
+
+
+def _sorted(columns: Iterable[pl.Series]) -> NDArray:
+    values = np.concatenate([np.zeros(0, np.int64), *(column.to_numpy() for column in columns)])
+    values.sort()
+    return values
+
+
+def _among(known: NDArray, values: NDArray) -> NDArray:
+    return np.searchsorted(known, values, "left") < np.searchsorted(known, values, "right")
 
 
 def coverage_notes(store: Store, quarters: Sequence[str]) -> Iterator[str]:

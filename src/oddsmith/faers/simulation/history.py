@@ -28,7 +28,7 @@ class History:
         """The files of the next quarter, by their names in its zip."""
         keys = self._legacy_keys(reports) if is_legacy(quarter) else self._current_keys(reports)
         days_before_end = pl.Series(self._rng.integers(0, 89, reports))
-        keys = keys.with_columns(received=last_day(quarter) - pl.duration(days=days_before_end))
+        keys = keys.with_columns(received=last_day(quarter) - pl.duration(days=pl.lit(days_before_end)))
         drawn = draw_reports(keys, quarter, self._rng)
         tables, other_drugs = draw_tables(drawn, quarter, self._rng)
         truth = drawn.select(

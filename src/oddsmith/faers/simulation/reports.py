@@ -90,8 +90,8 @@ def _with_suspect(reports: pl.DataFrame, quarter: str, draw: Draws) -> pl.DataFr
 def _with_dates(reports: pl.DataFrame, quarter: str, draw: Draws) -> pl.DataFrame:
     """Dates are known to the day, month or year, or not at all. A few starts are late, or mistyped."""
     days = draw.popular(0, 3000, 20).zip_with(draw.chance(0.95), draw.integers(-60, 0))
-    event = pl.col("received") - pl.duration(days=draw.integers(60, 400))
-    reports = reports.with_columns(event=event, start=event - pl.duration(days=days))
+    event = pl.col("received") - pl.duration(days=pl.lit(draw.integers(60, 400)))
+    reports = reports.with_columns(event=event, start=event - pl.duration(days=pl.lit(days)))
     trusted = (days >= 0) & pl.lit(True)
     for name, filled in [("event", not "2012Q4" <= quarter < FIRST_REFILLED), ("start", is_legacy(quarter))]:
         digits = draw.pick([8, 6, 4, 0], [75, 8, 5, 12])

@@ -39,7 +39,7 @@ def _demo(reports: pl.DataFrame, draw: Draws) -> pl.DataFrame:
     return reports.with_columns(
         i_f_code=pl.when(pl.col("caseversion") > 1).then(pl.lit("F")).otherwise(pl.lit("I")),
         image=pl.format("{}-{}", "primaryid", pl.col("primaryid") % 10),
-        mfr_dt=as_digits(pl.col("received") - pl.duration(days=draw.integers(0, 30))),
+        mfr_dt=as_digits(pl.col("received") - pl.duration(days=pl.lit(draw.integers(0, 30)))),
         init_fda_dt=received,
         fda_dt=received,
         rept_dt=received,
@@ -80,7 +80,7 @@ def _drug_rows(drugs: pl.DataFrame, quarter: str, draw: Draws) -> pl.DataFrame:
     remark = pl.format(
         "LAST DOSE OF {} MG PRIOR TO THE EVENT ON {}", draw.popular(1, 900), as_digits(pl.col("start"))
     )
-    dosing = {c: pl.when("suspect").then(c).when(dosed).then(regimen[c]) for c in _DOSING}
+    dosing: dict[str, pl.Expr] = {c: pl.when("suspect").then(c).when(dosed).then(regimen[c]) for c in _DOSING}
     # A remark stands where the true dose and frequency are unknown, or belong to no suspect.
     unread = dosing["dose_vbm"].is_null() & draw.chance(0.12)
     dosing["dose_vbm"] = pl.when(unread).then(remark).otherwise(dosing["dose_vbm"])
@@ -120,7 +120,7 @@ def _indications(drugs: pl.DataFrame, quarter: str, draw: Draws) -> pl.DataFrame
 
 def _therapies(drugs: pl.DataFrame, draw: Draws) -> pl.DataFrame:
     def shifted(low: int, high: int) -> pl.Expr:
-        return as_digits(pl.col("start") + pl.duration(days=draw.integers(low, high)))
+        return as_digits(pl.col("start") + pl.duration(days=pl.lit(draw.integers(low, high))))
 
     own = pl.when("suspect").then("start_dt").otherwise(draw.sometimes(0.17, shifted(-900, 30)))
     first = drugs.select(*_REPORT, "drug_seq", start_dt=own, end_dt=draw.sometimes(0.4, shifted(0, 60)))

@@ -1,0 +1,43 @@
+"""Attaching a quarter's child rows to its cases by position.
+
+Child rows come in the order of their reports, and most cases have one. So a binary search and a scatter do
+the work of a join, a grouping and a join back, in a fraction of their time.
+"""
+
+import numpy as np
+import polars as pl
+
+
+class Links:
+    """Finds, for rows with a `primaryid`, their `case`: a position in the frame of cases given here."""
+
+    def __init__(self, cases: pl.DataFrame) -> None:
+        self._cases = cases
+        self._order = np.argsort(cases["primaryid"].to_numpy(), kind="stable")
+        self._reports = cases["primaryid"].to_numpy()[self._order]
+
+    def of_reports(self, rows: pl.DataFrame) -> pl.DataFrame:
+        """The rows that belong to these reports, in their own order, with their `case`."""
+        if self._cases.is_empty():
+            return rows.clear().with_columns(case=pl.Series(dtype=pl.Int64))
+        reports = rows["primaryid"].to_numpy()
+        nearest = np.minimum(np.searchsorted(self._reports, reports), len(self._reports) - 1)
+        return rows.with_columns(case=self._order[nearest]).filter(self._reports[nearest] == reports)
+
+    def of_suspects(self, rows: pl.DataFrame) -> pl.DataFrame:
+        """As `of_reports`, but only the rows with the `drug_seq` of their case."""
+        rows = self.of_reports(rows)
+        return rows.filter(rows["drug_seq"].eq_missing(self._cases["drug_seq"].gather(rows["case"])))
+
+    def first(self, rows: pl.DataFrame) -> pl.DataFrame:
+        """For each case in turn, its first row; a row of nulls if it has none."""
+        at = np.full(self._cases.height, rows.height)
+        np.minimum.at(at, rows["case"].to_numpy(), np.arange(rows.height))
+        positions = pl.Series(at).set(pl.Series(at == rows.height), None)
+        return pl.DataFrame([column.gather(positions) for column in rows.drop("case")])
+
+    def merged(self, rows: pl.DataFrame, *merges: pl.Expr) -> pl.DataFrame:
+        """For each case in turn, the columns of `merges`, which must leave a case's only row as it is."""
+        cases = rows["case"].to_numpy()
+        several = rows.filter(np.bincount(cases)[cases] > 1).group_by("case").agg(merges)
+        return self.first(pl.concat([several, rows.select(several.columns)]))
