@@ -8,6 +8,16 @@ import numpy as np
 
 from oddsmith.encoding.codes import GAP
 from oddsmith.encoding.memo import Memo, remembered
+from oddsmith.errors import InputError
+
+
+def find_gaps(values: np.ndarray, name: str) -> np.ndarray:
+    """The rows that hold NaN. The same pass finds infinity, which is refused."""
+    finite = np.isfinite(values)
+    rows = np.empty(0, np.intp) if finite.all() else np.flatnonzero(~finite)
+    if np.isinf(values.take(rows)).any():
+        raise InputError(f"{name!r} holds infinity. Replace it with a number or a gap.")
+    return rows
 
 
 @dataclass(frozen=True, eq=False)
@@ -21,9 +31,13 @@ class Numeric(Memo):
     def inputs(self) -> tuple[str, ...]:
         return (self.name,)
 
+    @property
+    def rows(self) -> int:
+        return len(self.values)
+
     @remembered
     def gaps(self) -> np.ndarray:
-        return np.flatnonzero(np.isnan(self.values))
+        return find_gaps(self.values, self.name)
 
     @remembered
     def ranked(self) -> tuple[np.ndarray, np.ndarray]:
@@ -50,6 +64,8 @@ class Bins:
             (n for n in range(6, 17) if len({f"{cut:.{n}g}" for cut in self.cuts}) == len(self.cuts)), 17
         )
         edges = [f"{cut:.{digits}g}" for cut in self.cuts]
+        if not edges:
+            return ("all",)
         if self.closed == "left":
             return (
                 f"under {edges[0]}",
@@ -78,6 +94,10 @@ class Categorical(Memo):
     @property
     def inputs(self) -> tuple[str, ...]:
         return (self.name,)
+
+    @property
+    def rows(self) -> int:
+        return len(self.codes)
 
     @remembered
     def gaps(self) -> np.ndarray:

@@ -13,36 +13,37 @@ from oddsmith.errors import InputError, suggest
 from oddsmith.numerics.mdl import mdl_cuts
 from oddsmith.numerics.quantiles import median
 from oddsmith.numerics.splines import place_knots
+from oddsmith.numerics.threads import spread
 
 FEWEST_VALUES_FOR_A_CURVE = 20
 MOST_PRODUCTS = 200
 
 
-def cut(column: Numeric, bins: Bins, reference: int | None = None) -> Categorical:
+def cut(column: Numeric, bins: Bins) -> Categorical:
     codes = np.zeros(len(column.values), np.min_scalar_type(-len(bins.cuts) - 2))
     for edge in bins.cuts:
         codes += column.values > edge if bins.closed == "right" else column.values >= edge
     codes[column.gaps] = GAP
-    return Categorical(column.name, codes, bins.labels(), reference, bins=bins, source=column)
+    return Categorical(column.name, codes, bins.labels(), bins=bins, source=column)
 
 
 def learn_cuts(frame: Frame, weights: np.ndarray) -> dict[str, list[float]]:
     """The MDL cut points of each numeric column."""
     events = weights * frame.y
-    return {
-        column.name: mdl_cuts(column.ranked[0], column.tally(events), column.tally(weights))
-        for column in frame.plain
-        if isinstance(column, Numeric)
-    }
+    numbers = [column for column in frame.plain if isinstance(column, Numeric)]
+    cuts = spread(
+        lambda c: mdl_cuts(c.ranked[0], c.tally(events), c.tally(weights)),
+        numbers,
+        worthwhile=frame.rows > 100_000,
+    )
+    return {column.name: own for column, own in zip(numbers, cuts, strict=True)}
 
 
-def discretise(frame: Frame, cuts: dict[str, list[float]], reference: int | None = None) -> Frame:
+def discretise(frame: Frame, cuts: dict[str, list[float]]) -> Frame:
     """Replace each number with its bins, and leave out those that have no cut."""
     return frame.having(
         [
-            cut(column, Bins(tuple(cuts[column.name]), "right"), reference)
-            if isinstance(column, Numeric)
-            else column
+            cut(column, Bins(tuple(cuts[column.name]), "right")) if isinstance(column, Numeric) else column
             for column in frame.plain
             if not isinstance(column, Numeric) or cuts[column.name]
         ]

@@ -8,11 +8,12 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils import Tags, check_random_state
 from sklearn.utils.validation import check_is_fitted
 
+from oddsmith.encoding.choices import predictor_named, with_choices
 from oddsmith.encoding.columns import Categorical
-from oddsmith.encoding.encode import predictor_named, with_choices
 from oddsmith.encoding.frame import Frame, unbinned
-from oddsmith.errors import OddsmithWarning
-from oddsmith.estimators.inputs import merge_copies, read_outcome, read_scoring, read_training, read_weights
+from oddsmith.errors import InputError, OddsmithWarning
+from oddsmith.estimators.copies import merge_copies
+from oddsmith.estimators.inputs import read_outcome, read_scoring, read_training, read_weights
 from oddsmith.methods.options import MethodOptions
 from oddsmith.methods.recipe import fit_recipe
 from oddsmith.methods.training import Training
@@ -47,15 +48,17 @@ class AdditiveClassifier(ClassifierMixin, BaseEstimator):
         options = MethodOptions.parse(
             {k: v for k, v in parameters.items() if k in MethodOptions.model_fields}
         )
+        if options.missing == "complete-case":
+            raise InputError(
+                "An estimator scores every row, so it cannot drop any. Drop incomplete rows from X."
+            )
         state = parameters.get("random_state", 0)
         seed = state if isinstance(state, int) else int(check_random_state(state).randint(2**31 - 1))
         with using_cores():
             columns = with_choices(read_training(self, X), options.bands, options.reference)
             for name in options.keep:
                 predictor_named(name, {column.name: column for column in columns}, "keep")
-            classes, events = read_outcome(
-                y, len(columns[0].codes if isinstance(columns[0], Categorical) else columns[0].values)
-            )
+            classes, events = read_outcome(y, columns[0].rows)
             frame, weights = Frame(tuple(columns), events), read_weights(sample_weight, events)
             if self._tunes:
                 frame, weights = merge_copies(frame, weights)

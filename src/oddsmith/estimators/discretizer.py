@@ -27,7 +27,7 @@ class MDLDiscretizer(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         with using_cores():
             columns = read_training(self, X)
-            _, events = read_outcome(y, len(columns[0]))
+            _, events = read_outcome(y, columns[0].rows)
             self.cut_points_ = learn_cuts(Frame(tuple(columns), events), read_weights(sample_weight, events))
         self._levels = {c.name: c.levels if isinstance(c, Categorical) else None for c in columns}
         return self

@@ -8,12 +8,12 @@ import numpy as np
 from sklearn.utils.multiclass import check_classification_targets, type_of_target
 from sklearn.utils.validation import check_array, column_or_1d, validate_data
 
+from oddsmith.encoding.choices import default_reference
 from oddsmith.encoding.codes import GAP, UNSEEN
-from oddsmith.encoding.columns import Categorical, Numeric, Plain
-from oddsmith.encoding.frame import FEW_VALUES, Frame
+from oddsmith.encoding.columns import Categorical, Numeric, Plain, find_gaps
 from oddsmith.errors import InputError, suggest
 from oddsmith.numerics.threads import spread
-from oddsmith.tables.cells import declared_no, level_key
+from oddsmith.tables.cells import level_key
 
 
 @dataclass(frozen=True)
@@ -25,7 +25,7 @@ class _Raw:
     declared: bool = False
 
 
-def read_training(estimator: Any, X: Any, categorical: Sequence[str] = ()) -> list[Plain]:
+def read_training(estimator: Any, X: Any) -> list[Plain]:
     """Also sets the estimator's `n_features_in_` and `feature_names_in_`."""
     raws = _raw_columns(X := _as_table(X))
     validate_data(estimator, X, skip_check_array=True)
@@ -35,7 +35,7 @@ def read_training(estimator: Any, X: Any, categorical: Sequence[str] = ()) -> li
 
     def encode(at: int) -> Plain:
         raw = raws[at]
-        numbers = None if raw.declared else _numbers(raw, names[at])
+        numbers = None if raw.declared else _numbers(raw)
         return _levels(raw, names[at]) if numbers is None else Numeric(names[at], numbers)
 
     return spread(encode, range(len(raws)), worthwhile=len(raws[0].values) > 100_000)
@@ -57,11 +57,13 @@ def read_scoring(
         validate_data(estimator, X, skip_check_array=True, reset=False)
     columns = {}
     for raw, (name, known) in zip(raws, levels.items(), strict=True):
-        values = _numbers(raw, name) if known is None else _positions(raw, known)
+        values = _numbers(raw) if known is None else _positions(raw, known)
         if values is None:
             raise InputError(
                 f"{name!r} was numeric in fit, but now holds text. Convert it, with NaN for a gap."
             )
+        if known is None:
+            find_gaps(values, name)
         columns[name] = values
     return columns, len(raws[0].values)
 
@@ -70,18 +72,14 @@ def read_outcome(y: Any, rows: int) -> tuple[np.ndarray, np.ndarray]:
     """The two classes, and whether each row has the second."""
     if y is None:
         raise InputError("This estimator requires y to be passed, but the target y is None.")
-    y = column_or_1d(np.asarray(y), warn=True) if np.ndim(y) != 1 else np.asarray(y)
+    y = np.asarray(y)
+    y = y if y.ndim == 1 else column_or_1d(y, warn=True)
     if len(y) != rows:
         raise InputError(f"Found inconsistent numbers of samples: X has {rows} rows and y has {len(y)}.")
     if y.dtype.kind in "biuf":
         low, high = y.min(), y.max()
         events = y == high
-        if (
-            low < high
-            and int(low) % 1 == 0
-            and _whole(low, high)
-            and np.count_nonzero(y == low) == rows - np.count_nonzero(events)
-        ):
+        if low < high and _whole(low, high) and np.count_nonzero(y == low) == rows - np.count_nonzero(events):
             return np.array([low, high]), events
     check_classification_targets(y)
     if type_of_target(y, input_name="y") != "binary":
@@ -106,50 +104,13 @@ def read_weights(sample_weight: Any, y: np.ndarray) -> np.ndarray:
     return weights
 
 
-def merge_copies(frame: Frame, weights: np.ndarray) -> tuple[Frame, np.ndarray]:
-    """Where some column is a measurement, identical rows are copies: make each one row, in an order of their own.
-
-    Inner folds then cannot split a patient's copies, and do not depend on the order of the rows.
-    """
-    used = np.flatnonzero(weights)
-    arrays = [values.take(used) for values in frame.arrays.values()]
-    if not any(
-        a.dtype.kind == "f" and len(np.unique(a)) > min(FEW_VALUES, len(np.unique(_hashes(arrays))) - 1)
-        for a in arrays[:]
-    ):
-        return frame, weights
-    _, first, copy_of = np.unique(
-        _hashes([*arrays, frame.y.take(used)]), return_index=True, return_inverse=True
-    )
-    rows = used.take(first)
-    return Frame(tuple(column.take(rows) for column in frame.plain), frame.y.take(rows)), np.bincount(
-        copy_of, weights.take(used)
-    )
-
-
-def _hashes(arrays: Sequence[np.ndarray]) -> np.ndarray:
-    hashes = np.zeros(len(arrays[0]), np.uint64)
-    for values in arrays:
-        hashes ^= np.nan_to_num(values.astype(float), nan=np.inf).view(np.uint64)
-        hashes *= np.uint64(0x9E3779B97F4A7C15)
-        hashes ^= hashes >> np.uint64(29)
-    return hashes
-
-
 def _whole(*values: Any) -> bool:
     return all(float(value).is_integer() for value in values)
 
 
 def _as_table(X: Any) -> Any:
-    if (
-        not (hasattr(X, "iloc") or hasattr(X, "get_columns")) or np.ndim(X) != 2
-        if not hasattr(X, "get_columns")
-        else False
-    ):
-        mixed = isinstance(X, list | tuple) and any(
-            isinstance(cell, str) for row in X[:100] for cell in np.ravel(row)
-        )
-        return check_array(np.array(X, object) if mixed else X, dtype=None, ensure_all_finite=False)
+    if not hasattr(X, "columns") or not (hasattr(X, "iloc") or hasattr(X, "get_columns")):
+        return check_array(X, dtype=None, ensure_all_finite=False)
     if not all(X.shape):
         raise InputError(f"X is empty: its shape is {X.shape}.")
     return X
@@ -183,16 +144,13 @@ def _from_pandas(series: Any) -> _Raw:
 def _from_polars(series: Any, name: str) -> _Raw:
     import polars as pl
 
+    from oddsmith.encoding.encode import level_codes
+
     if series.dtype.is_temporal() or series.dtype.is_nested():
         raise InputError(f"{name!r} has dtype {series.dtype}. Work out a number from it, such as days.")
     if series.dtype.is_numeric() or series.dtype == pl.Boolean:
         return _Raw(series.cast(pl.Float64).to_numpy())
-    declared = isinstance(series.dtype, pl.Enum)
-    if not declared:
-        series = series.cast(pl.String)
-        series = series.cast(pl.Enum(series.drop_nulls().unique()))
-    codes = series.to_physical().cast(pl.Int32).fill_null(GAP).to_numpy()
-    return _Raw(codes, series.dtype.categories.to_list(), declared)
+    return _Raw(*level_codes(series), declared=isinstance(series.dtype, pl.Enum))
 
 
 def _from_objects(column: np.ndarray) -> _Raw:
@@ -202,17 +160,15 @@ def _from_objects(column: np.ndarray) -> _Raw:
     return _Raw(np.array(codes), list(places))
 
 
-def _numbers(raw: _Raw, name: str) -> np.ndarray | None:
+def _numbers(raw: _Raw) -> np.ndarray | None:
     """None if the column holds any text that is not a number."""
     if raw.labels is None:
-        values = raw.values.astype(float, copy=False)
-    else:
-        try:
-            values = np.array([*(float(label) if label != "" else np.nan for label in raw.labels), np.nan])
-        except (TypeError, ValueError):
-            return None
-        values = values.take(raw.values)
-    return values
+        return raw.values.astype(float, copy=False)
+    try:
+        numbers = [np.nan if label == "" else float(label) for label in raw.labels]
+    except (TypeError, ValueError):
+        return None
+    return np.array([*numbers, np.nan]).take(raw.values)
 
 
 def _levels(raw: _Raw, name: str) -> Categorical:
@@ -223,13 +179,7 @@ def _levels(raw: _Raw, name: str) -> Categorical:
         spelled.setdefault(level_key(str(label)), str(label))
     levels = tuple(level for key, level in spelled.items() if key)
     codes = raw.values if raw.declared and len(levels) == len(raw.labels) else _positions(raw, levels)
-    no = declared_no(levels)
-    return Categorical(
-        name,
-        codes,
-        levels,
-        (0 if raw.declared else None if no is None else levels.index(no)) if levels else None,
-    )
+    return Categorical(name, codes, levels, default_reference(levels, ordered=raw.declared))
 
 
 def _positions(raw: _Raw, levels: Sequence[str]) -> np.ndarray:

@@ -39,7 +39,7 @@ METHODS: dict[str, Method] = {
 SELF_CALIBRATING = ("weighted-chi2", "weighted-ig", "weighted-kl", "naive-bayes")
 
 
-def fit_recipe(name: str, training: Training) -> Fit:
+def fit_recipe(name: str, training: Training, method: Method | None = None) -> Fit:
     """Recipes that are given the same `training` share its balanced sample, imputations and bins."""
     options = training.options
     if not has_both_outcomes(training.frame.y, training.weights):
@@ -47,7 +47,9 @@ def fit_recipe(name: str, training: Training) -> Fit:
     sampled = training.remember(_balance, lambda: _balance(training)) if options.balance else training
     imputing = options.missing == "impute" and name not in COMPARATORS
     try:
-        fit = _method(name)(sampled.remember(_impute, lambda: _impute(sampled)) if imputing else sampled)
+        fit = (method or _method(name))(
+            sampled.remember(_impute, lambda: _impute(sampled)) if imputing else sampled
+        )
     except np.linalg.LinAlgError:
         raise ConvergenceError(
             f"The {name} fit failed: its predictors are all but collinear. Leave some out."
@@ -64,10 +66,10 @@ def fit_recipe(name: str, training: Training) -> Fit:
     return replace(shifted(fit, shift), unseen_risks=unseen)
 
 
-def attempt(name: str, training: Training) -> Fit | OddsmithError:
+def attempt(name: str, training: Training, method: Method | None = None) -> Fit | OddsmithError:
     """One resample's failure is counted; it does not end the study."""
     try:
-        return fit_recipe(name, training)
+        return fit_recipe(name, training, method)
     except OddsmithError as error:
         return error
 

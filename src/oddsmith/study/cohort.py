@@ -11,10 +11,11 @@ import numpy as np
 import polars as pl
 
 from oddsmith.datasets import demo
+from oddsmith.encoding.choices import predictor_named, with_choices
 from oddsmith.encoding.codes import GAP
 from oddsmith.encoding.columns import Categorical, Numeric
 from oddsmith.encoding.derived import interacting_pairs
-from oddsmith.encoding.encode import encode_series, predictor_named, with_choices
+from oddsmith.encoding.encode import encode_series
 from oddsmith.encoding.frame import Frame
 from oddsmith.encoding.levels import FEWEST_ROWS_OF_A_LEVEL, pool_rare_levels
 from oddsmith.errors import InputError

@@ -26,6 +26,10 @@ class HeldOut:
     folds: np.ndarray
     outcomes: list[bool | OddsmithError] = field(default_factory=list)
 
+    @classmethod
+    def empty(cls, folds: np.ndarray) -> "HeldOut":
+        return cls(np.full(len(folds), np.nan), np.zeros(len(folds), bool), folds)
+
     def within(self, rows: np.ndarray) -> "HeldOut":
         return HeldOut(np.where(rows, self.log_odds, np.nan), self.flagged, self.folds)
 
@@ -48,7 +52,7 @@ Fitter = Callable[[str, Training, np.ndarray], Fit | OddsmithError]
 """Given a model's name, its training and the test rows, which only a protocol that peeks on purpose may use."""
 
 
-def _whole_recipe(name: str, training: Training, tested: np.ndarray) -> Fit | OddsmithError:
+def whole_recipe(name: str, training: Training, tested: np.ndarray) -> Fit | OddsmithError:
     return attempt(name, training)
 
 
@@ -56,10 +60,10 @@ def hold_out(
     experiment: Experiment,
     models: Mapping[str, Sequence[str]],
     workers: Workers,
-    fitter: Fitter = _whole_recipe,
+    fitter: Fitter = whole_recipe,
 ) -> dict[str, dict[str, HeldOut]]:
     """By partition and then by model. `models` says which to run in each partition; all see the same folds."""
-    tasks, rows = [], experiment.frame.rows
+    tasks = []
     for partition, names in models.items():
         # The quick models share a task, and so their bins and imputations. Each slow one has its own.
         quick = tuple(name for name in names if name not in COMPARATORS)
@@ -68,10 +72,7 @@ def hold_out(
         folds = np.flatnonzero(np.bincount(labels[labels >= 0]))
         tasks += [_Task(partition, int(fold), names) for names in sets for fold in folds]
     held = {
-        partition: {
-            n: HeldOut(np.full(rows, np.nan), np.zeros(rows, bool), experiment.partitions[partition])
-            for n in names
-        }
+        partition: {n: HeldOut.empty(experiment.partitions[partition]) for n in names}
         for partition, names in models.items()
     }
     runs = workers.map(
