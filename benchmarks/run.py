@@ -1,9 +1,92 @@
-"""Time oddsmith beside its peers: `python -m benchmarks.run [SUITE ...]`."""
+"""Time oddsmith beside its peers, and rewrite docs/performance.md: `python -m benchmarks.run [SUITE ...]`."""
 
+import dataclasses
+import json
 import sys
 from importlib import import_module
+from pathlib import Path
+
+from benchmarks.pages import DOCS, markdown_table, replace_section
+
+RESULTS = Path(__file__).with_name("results.json")
+SUITES = {
+    "engine": "One logistic fit",
+    "validation": "Validation on GUSTO-I",
+    "methods": "Methods",
+    "commands": "Whole commands",
+    "scaling": "Large tables",
+    "reading": "Reading and scoring",
+    "exports": "Exports",
+    "faers": "FAERS",
+}
+
+
+def main(names):
+    for name in names or SUITES:
+        rows = []
+        for row in import_module(f"benchmarks.{name}").cases():
+            rows.append(dataclasses.asdict(row))
+            print(" | ".join(_cells(rows[-1])), flush=True)
+        results = json.loads(RESULTS.read_text()) if RESULTS.exists() else {}
+        results[name] = rows
+        RESULTS.write_text(json.dumps(results, indent=1, default=lambda value: value.item()) + "\n")
+    publish(json.loads(RESULTS.read_text()))
+
+
+def publish(results):
+    headings = ["Task", "Time", "Peak MB", "Fastest peer", "Its time", "Ratio", "Target", "Agreement"]
+    tables = [
+        f"### {title}\n\n{markdown_table(headings, map(_cells, results[name]))}"
+        for name, title in SUITES.items()
+        if name in results
+    ]
+    replace_section("performance.md", "timings", "\n\n".join(tables))
+    _chart([row for name in SUITES for row in results.get(name, []) if row["peer_seconds"]])
+
+
+def _seconds(value):
+    return "" if value is None else f"{value * 1000:.3g} ms" if value < 0.9995 else f"{value:.3g} s"
+
+
+def _cells(row):
+    ratio = f"{row['peer_seconds'] / row['seconds']:.3g}x" if row["peer_seconds"] else ""
+    target = row["target"] + ("" if row["met"] is None else ": met" if row["met"] else ": **missed**")
+    memory = f"{row['peak_mb']:.0f}" if row["peak_mb"] >= 1 else ""
+    return [
+        row["task"],
+        _seconds(row["seconds"]),
+        memory,
+        row["peer"],
+        _seconds(row["peer_seconds"]),
+        ratio,
+        target,
+        row["agreement"],
+    ]
+
+
+def _chart(rows):
+    from matplotlib import rc_context
+    from matplotlib.figure import Figure
+
+    figure = Figure(figsize=(11, 0.8 + 0.22 * len(rows)), layout="constrained")
+    ax = figure.subplots()
+    ratios = [row["peer_seconds"] / row["seconds"] for row in rows]
+    colours = ["#D55E00" if row["met"] is False else "#0072B2" for row in rows]
+    ax.bar_label(
+        ax.barh(range(len(rows)), [r - 1 for r in ratios], left=1, color=colours),
+        [f"{r:.3g}x" for r in ratios],
+        padding=3,
+        size=8,
+    )
+    ax.set_yticks(
+        range(len(rows)), [f"{row['task'].replace('`', '')} / {row['peer']}"[:110] for row in rows], size=8
+    )
+    ax.set(xscale="log", xlabel="Times as fast as the peer (orange: target missed)", ylim=(len(rows), -1))
+    ax.axvline(1, color="black", linewidth=0.8)
+    ax.spines[["top", "right"]].set_visible(False)
+    with rc_context({"svg.fonttype": "none", "svg.hashsalt": "oddsmith"}):
+        figure.savefig(DOCS / "images" / "performance.svg", metadata={"Date": None})
+
 
 if __name__ == "__main__":
-    for suite in sys.argv[1:]:
-        for row in import_module(f"benchmarks.{suite}").cases():
-            print(row, flush=True)
+    main(sys.argv[1:])

@@ -102,7 +102,8 @@ class Study(Generic[Kind]):
     def _repr_html_(self) -> str:
         # A frame keeps the report's styles out of the notebook.
         page = html.escape(self.html())
-        return f'<iframe sandbox title="oddsmith report" srcdoc="{page}" style="width:100%;height:48em;border:0"></iframe>'
+        style = "width:100%;height:48em;border:0"
+        return f'<iframe sandbox title="oddsmith report" srcdoc="{page}" style="{style}"></iframe>'
 
 
 def fit(

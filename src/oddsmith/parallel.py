@@ -50,9 +50,16 @@ class Workers:
 
     @contextmanager
     def connected(self) -> Iterator[None]:
-        """Find out before any work is done whether the scheduler answers."""
+        """Find out before any work is done whether the scheduler answers, and has a worker."""
         if self.scheduler is not None:
-            connect(self.scheduler).close()
+            with connect(self.scheduler) as client:
+                try:
+                    client.wait_for_workers(1, timeout=CONNECT_SECONDS)
+                except TimeoutError:
+                    raise InputError(
+                        f"The Dask scheduler at {self.scheduler} has no workers. "
+                        f"Start one with: dask worker {self.scheduler}"
+                    ) from None
         yield
 
     def _results(

@@ -27,6 +27,7 @@ app = App(
     help_format="plaintext",
     version=__version__,
     result_action="return_value",
+    suppress_keyboard_interrupt=False,
 )
 for position, (name, summary) in enumerate(COMMANDS.items()):
     app.command(f"oddsmith.cli.{name.replace('-', '_')}:command", name=name, help=summary, sort_key=position)

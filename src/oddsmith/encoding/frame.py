@@ -1,5 +1,6 @@
 """A table encoded once. Every resample is a vector of weights over its rows."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from math import prod
 
@@ -40,7 +41,7 @@ class Frame(Memo):
     def patterns(self) -> "Patterns":
         return _find_patterns(self) or Patterns(self, None, np.empty(0, np.intp), 0)
 
-    def having(self, columns: "list[Column] | list[Plain]") -> "Frame":
+    def having(self, columns: Sequence[Column]) -> "Frame":
         return replace(self, columns=tuple(columns))
 
 

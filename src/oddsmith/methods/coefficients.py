@@ -58,7 +58,7 @@ def _name(layout: Layout, parameter: Parameter) -> Coefficient:
     if grouping := layout.groupings.get(parameter.term):
         reference = grouping.names[grouping.reference] or GAP_LEVEL
     if parameter.kind == "gap":
-        level, reference = GAP_LEVEL, reference or f"the median, {layout.medians[parameter.term]:.6g}"
+        level, reference = GAP_LEVEL, reference or f"the median, {layout.medians[parameter.term]:.4g}"
     if parameter.kind == "curve":
         level = f"curve {parameter.position}"
     return Coefficient(column.name, level, parameter.kind, np.nan, reference=reference)

@@ -9,6 +9,7 @@ from oddsmith.encoding.frame import unbinned
 from oddsmith.methods.additive import to_terms
 from oddsmith.methods.regression import lay_out
 from oddsmith.methods.training import Fit, Training
+from oddsmith.numerics.inference import variances
 
 # One row's worth of shrinkage, which also settles collinear inputs.
 RIDGE = 1.0
@@ -28,6 +29,7 @@ def with_fills(fit: Fit, training: Training) -> Fit:
     problem, layout, terms = regression.problem, regression.layout, []
     arrays, whole = layout.frame.arrays, problem.design.gram(problem.weights)
     owners = ["", *(layout.frame.columns[parameter.term].name for parameter in layout.parameters[1:])]
+    ridge = RIDGE * variances(problem.project(whole)) + 1e-9
     for term in fit.terms:
         gaps = np.flatnonzero(np.any([is_gap(arrays[name]) for name in term.inputs], axis=0))
         if not len(gaps) and not training.final:
@@ -40,7 +42,7 @@ def with_fills(fit: Fit, training: Training) -> Fit:
         target[gaps] = 0.0
         others = np.flatnonzero([not at or owner not in term.inputs for at, owner in enumerate(owners)])
         coefficients = np.zeros(problem.size)
-        ridged = gram[np.ix_(others, others)] + np.diag(np.where(others, RIDGE, 1e-9))
+        ridged = gram[np.ix_(others, others)] + np.diag(ridge[others])
         coefficients[others] = np.linalg.solve(
             ridged, (problem.basis.T @ problem.design.totals(target))[others]
         )

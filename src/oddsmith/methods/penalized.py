@@ -12,6 +12,7 @@ from oddsmith.methods.logistic import logistic
 from oddsmith.methods.regression import Regression, lay_out
 from oddsmith.methods.training import Fit, Training
 from oddsmith.methods.tuning import tune_penalty
+from oddsmith.numerics.inference import variances
 from oddsmith.numerics.penalties import penalised_path
 
 STEPS_A_DECADE = 5
@@ -22,12 +23,9 @@ def penalized(training: Training, *, lasso: bool) -> Fit:
         return logistic(training)
     frame = with_interactions(training.frame, training.weights, training.options.interactions)
     regression = lay_out(frame, training.weights, final=training.final)
-    problem = regression.problem
-    gram = problem.project(problem.design.gram(problem.weights))
-    squares = gram.diagonal() / gram[0, 0]
-    variance = squares - (gram[0] / gram[0, 0]) ** 2
-    varying = np.concatenate([[0], np.flatnonzero(variance > 1e-10 * squares)])
-    regression, sd = regression.keeping(varying), np.concatenate([[0.0], np.sqrt(variance[varying[1:]])])
+    sd = np.sqrt(variances(regression.problem.gram()))
+    varying = np.concatenate([[0], np.flatnonzero(sd)])
+    regression, sd = regression.keeping(varying), sd[varying]
     l1, l2 = (sd, np.zeros(len(sd))) if lasso else (np.zeros(len(sd)), sd**2)
 
     def path(rows: Regression, penalties: Sequence[float], tolerance: float) -> Iterator[np.ndarray]:

@@ -44,6 +44,6 @@ def recalibrated(fit: Fit, training: Training, scores: np.ndarray, y: np.ndarray
     intercept, slope = calibration_line(scores, y, weights)
     if fit.terms:
         fit.details.notes.append(
-            f"Recalibrated on the training rows: intercept {intercept:.3f}, slope {slope:.3f}."
+            f"Recalibrated on the training rows: intercept {intercept:z.3f}, slope {slope:.3f}."
         )
     return shifted(fit, intercept, slope)

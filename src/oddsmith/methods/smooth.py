@@ -22,6 +22,7 @@ from oddsmith.methods.regression import Estimated, Regression, estimate, set_up
 from oddsmith.methods.training import Fit, Training
 from oddsmith.methods.tuning import tune_penalty
 from oddsmith.metrics.estimate import Z95, two_sided_p
+from oddsmith.numerics.inference import variances
 from oddsmith.numerics.newton import maximum_likelihood
 from oddsmith.numerics.penalties import penalised_path
 from oddsmith.numerics.quantiles import quantiles
@@ -44,11 +45,15 @@ def smooth(training: Training) -> Fit:
             fit.details.curves = _curves(training, plain, np.eye(regression.problem.size))
         return fit
 
-    rotation, curved = _separate_curvature(regression)
+    gram = regression.problem.gram()
+    rotation, curved = _separate_curvature(regression, gram / gram[0, 0])
     rotated = replace(
         regression, problem=replace(regression.problem, basis=regression.problem.basis @ rotation)
     )
-    weak = WEAK_RIDGE * (np.arange(len(curved)) > 0) * ~curved
+    # A slope's prior is per standard deviation of the training rows.
+    slopes = [parameter.kind in ("slope", "interaction") for parameter in regression.layout.parameters]
+    weak = WEAK_RIDGE * np.where(slopes, variances(gram), ~curved)
+    weak[0] = 0.0
 
     def path(rows: Regression) -> Iterator[np.ndarray]:
         problem = replace(rows.problem.without_unused_rows(), ridge=weak)
@@ -81,10 +86,9 @@ def smooth(training: Training) -> Fit:
     return additive_fit(regression, rotation @ solution.coefficients, details, separated=separated)
 
 
-def _separate_curvature(regression: Regression) -> tuple[np.ndarray, np.ndarray]:
+def _separate_curvature(regression: Regression, gram: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """New parameters in which each curve column has variance 1 and is uncorrelated with its straight line."""
     problem, parameters = regression.problem, regression.layout.parameters
-    gram = problem.project(problem.design.gram(problem.weights)) / problem.weights.sum()
     rotation, curved = np.eye(problem.size), np.array([parameter.kind == "curve" for parameter in parameters])
     for positions in regression.layout.terms().values():
         bends = positions[curved[positions]]

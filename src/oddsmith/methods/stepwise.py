@@ -85,7 +85,7 @@ def _protected(regression: Regression, training: Training) -> set[int]:
 def _screen(regression: Regression, training: Training) -> tuple[Regression, list[Collinearity]]:
     """While the largest GVIF^(1/df) passes the limit, drop that term."""
     problem, columns = regression.problem, regression.layout.frame.columns
-    covariance = centred(problem.project(problem.design.gram(problem.weights)))
+    covariance = centred(problem.gram())
     terms = {term: at - 1 for term, at in regression.layout.terms().items() if len(columns[term].inputs) == 1}
     protected, report, dropped = _protected(regression, training), dict[int, Collinearity](), []
     while terms:

@@ -70,7 +70,7 @@ class Training(Memo):
 
 
 def has_both_outcomes(y: np.ndarray, weights: np.ndarray) -> bool:
-    return 0 < np.count_nonzero(y & (weights > 0)) < np.count_nonzero(weights)
+    return bool(0 < np.count_nonzero(y & (weights > 0)) < np.count_nonzero(weights))
 
 
 @dataclass(frozen=True)

@@ -20,6 +20,7 @@ from oddsmith.methods.recalibration import recalibrated
 from oddsmith.methods.regression import Estimated, Regression, estimate, set_up
 from oddsmith.methods.training import Fit, Training
 from oddsmith.numerics.contingency import chi_square, information_gain, kl_weight
+from oddsmith.numerics.inference import variances
 
 Weighting = Literal["chi2", "ig", "kl"]
 SCORES = {"chi2": chi_square, "ig": information_gain, "kl": kl_weight}
@@ -75,15 +76,15 @@ def weighted(training: Training, weighting: Weighting) -> Fit:
 
 
 def binning_notes(training: Training) -> list[str]:
-    uncut = [name for name, cuts in training.cuts.items() if not cuts]
-    notes = (
-        [f"MDL found no cut in {listed(uncut)}, so the model leaves {'them' if uncut[1:] else 'it'} out."]
-        if uncut
-        else []
-    )
-    return notes + (
-        [] if training.binned.columns else ["No attribute is left: every patient gets the base rate."]
-    )
+    notes = []
+    if uncut := [name for name, cuts in training.cuts.items() if not cuts]:
+        notes.append(
+            f"MDL found no cut in {listed(uncut)}, so the model leaves {'them' if uncut[1:] else 'it'} out. "
+            "--bands or --categorical keeps a number in."
+        )
+    if not training.binned.columns:
+        notes.append("No attribute is left: every patient gets the base rate.")
+    return notes
 
 
 def _plain_fit(training: Training) -> Estimated:
@@ -99,10 +100,9 @@ def _apply_rule(regression: Regression, coefficients: np.ndarray, distances: np.
     slopes = [at for at, parameter in enumerate(regression.layout.parameters) if parameter.kind == "slope"]
     if not slopes:
         return moved(coefficients, distances)
-    problem = regression.problem
-    gram = problem.project(problem.design.gram(problem.weights))
+    gram = regression.problem.gram()
     rows, means = gram[0, 0], gram[0, slopes] / gram[0, 0]
-    distances[slopes] /= np.sqrt((gram.diagonal()[slopes] - rows * means**2) / (rows - 1))
+    distances[slopes] /= np.sqrt(variances(gram)[slopes] * rows / (rows - 1))
     result = moved(coefficients, distances)
     result[0] -= (result - coefficients)[slopes] @ means
     return result

@@ -48,7 +48,9 @@ def _midway(a: Estimate, b: Estimate) -> Estimate:
     return Estimate(middle, middle - below, middle + above)
 
 
-def choose_threshold(risk: np.ndarray, y: np.ndarray, weights: np.ndarray, recall: float | None = None) -> float:
+def choose_threshold(
+    risk: np.ndarray, y: np.ndarray, weights: np.ndarray, recall: float | None = None
+) -> float:
     """The threshold with the best Youden index, or the highest one that reaches `recall`.
 
     It lies midway between two risks, so that rounding cannot move a training row across it.

@@ -27,16 +27,26 @@ class Metric:
 
 Metrics = dict[str, Estimate]
 METRICS = {
-    "auc": Metric("AUC", "high", "How often a patient with the event is ranked above one without; 0.5 is chance."),
+    "auc": Metric(
+        "AUC", "high", "How often a patient with the event is ranked above one without; 0.5 is chance."
+    ),
     "brier": Metric("Brier score", "low", "The mean squared gap between risk and outcome."),
     "log_loss": Metric("Log loss", "low", "Minus the mean log of the chance given to what happened."),
-    "calibration_slope": Metric("Calibration slope", "one", "Under 1, risks are too extreme; over 1, too timid."),
-    "calibration_intercept": Metric("Calibration intercept", "zero", "Over 0, risks are too low on the whole."),
-    "observed_expected": Metric("Observed / expected", "one", "Events seen, over the events that the risks add up to."),
+    "calibration_slope": Metric(
+        "Calibration slope", "one", "Under 1, risks are too extreme; over 1, too timid."
+    ),
+    "calibration_intercept": Metric(
+        "Calibration intercept", "zero", "Over 0, risks are too low on the whole."
+    ),
+    "observed_expected": Metric(
+        "Observed / expected", "one", "Events seen, over the events that the risks add up to."
+    ),
     "accuracy": Metric("Accuracy", "high", "The share of patients classified rightly."),
     "balanced_accuracy": Metric("Balanced accuracy", "high", "The mean of sensitivity and specificity."),
     "sensitivity": Metric("Sensitivity", "high", "The share of events that are flagged; also called recall."),
-    "specificity": Metric("Specificity", "high", "The share of patients without the event who are not flagged."),
+    "specificity": Metric(
+        "Specificity", "high", "The share of patients without the event who are not flagged."
+    ),
     "precision": Metric("Precision", "high", "The share of flagged patients who have the event."),
     "f_score": Metric("F-score", "high", "The harmonic mean of precision and sensitivity."),
     "flag_rate": Metric("Flag rate", "none", "The share of patients who are flagged."),

@@ -27,7 +27,9 @@ class Workload:
     missed: float
 
 
-def decision_curve(risk: np.ndarray, y: np.ndarray, thresholds: np.ndarray = DECISION_THRESHOLDS) -> DecisionCurve:
+def decision_curve(
+    risk: np.ndarray, y: np.ndarray, thresholds: np.ndarray = DECISION_THRESHOLDS
+) -> DecisionCurve:
     caught, false_alarms = _flagged_shares(risk, y, thresholds)
     harm, rate = thresholds / (1 - thresholds), y.mean()
     return DecisionCurve(

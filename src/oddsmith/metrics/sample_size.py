@@ -77,7 +77,9 @@ def sample_size(**options: Any) -> SampleSize:
         math.ceil((1.96 / RATE_MARGIN) ** 2 * plan.prevalence * (1 - plan.prevalence)),
     )
     rows = max(criteria)
-    return SampleSize(plan.parameters, plan.prevalence, r2, *criteria, rows, math.ceil(rows * plan.prevalence))
+    return SampleSize(
+        plan.parameters, plan.prevalence, r2, *criteria, rows, math.ceil(rows * plan.prevalence)
+    )
 
 
 def largest_r2(prevalence: float) -> float:

@@ -110,6 +110,17 @@ class SplineTerm(_Term):
         curve = np.array(self.curvature) @ spline_basis(values[0], np.array(self.knots))
         return curve + (values[0] - self.center) * self.slope
 
+    def cube_weights(self) -> list[float]:
+        """The curvature, multiplied out into one weight of max(x - knot, 0) ** 3 for each knot."""
+        *inner, before_last, last = self.knots
+        own = [curvature / (last - inner[0]) ** 2 for curvature in self.curvature]
+        pairs = list(zip(own, inner, strict=True))
+        return [
+            *own,
+            -sum(weight * (last - knot) for weight, knot in pairs) / (last - before_last),
+            sum(weight * (before_last - knot) for weight, knot in pairs) / (last - before_last),
+        ]
+
 
 class InteractionTerm(_Term):
     """`effects[i][j]`, times `x - center` for each numeric input.

@@ -6,7 +6,9 @@ import numpy as np
 def chi_square(table: np.ndarray) -> float:
     """Pearson's statistic, with no continuity correction."""
     expected = np.outer(table.sum(axis=1), table.sum(axis=0)) / table.sum()
-    return float(np.divide((table - expected) ** 2, expected, out=np.zeros(table.shape), where=expected > 0).sum())
+    return float(
+        np.divide((table - expected) ** 2, expected, out=np.zeros(table.shape), where=expected > 0).sum()
+    )
 
 
 def information_gain(table: np.ndarray) -> float:

@@ -71,12 +71,16 @@ def _ascend(point: _Point | None, tolerance: float, fixed: np.ndarray | None = N
         if length > 0.3 or iteration % 20 == 0:
             secant = Secant(_holding(point.covariance(), fixed))
         step = secant.step(point.gradient)
-        length = np.abs(step).max()
-        if length < tolerance or (length < 1e-4 and point.gradient @ step < 1e-22):
+        length, gain = np.abs(step).max(), point.gradient @ step
+        # The gain is the step's squared length in standard errors.
+        if length < tolerance or gain < 1e-18:
             return point
-        step *= min(1.0, LONGEST_STEP / length)
-        floor = point.penalised - 1e-11 * (1 + abs(point.penalised))
-        while (there := _evaluate(point.problem, point.coefficients + step)) is None or there.penalised < floor:
+        # Complete separation of many rows puts the peak far out, so the limit grows with the coefficients.
+        step *= min(1.0, max(LONGEST_STEP, np.abs(point.coefficients).max()) / length)
+        floor = point.penalised - 1e-11 * abs(point.penalised) - 1e-6  # a log-determinant rounds coarsely
+        while (
+            there := _evaluate(point.problem, point.coefficients + step)
+        ) is None or there.penalised < floor:
             step /= 2
         secant.learn(step, point.gradient - there.gradient)
         point = there
@@ -88,7 +92,9 @@ def firth(problem: Problem, start: np.ndarray | None = None, *, tolerance: float
     first = None if start is None else _evaluate(problem, start)
     top = _ascend(first or _evaluate(problem, problem.base_rate()), tolerance)
     curvature = top.design_curvature()
-    return Solution(top.coefficients, top.log_likelihood, True, invert(problem.project(curvature))[0], curvature)
+    return Solution(
+        top.coefficients, top.log_likelihood, True, invert(problem.project(curvature))[0], curvature
+    )
 
 
 class Profile:
@@ -104,7 +110,10 @@ class Profile:
         along = self._covariance @ contrasts.T
         move = -along @ np.linalg.solve(contrasts @ along, contrasts @ self._top.coefficients)
         start = _evaluate(self._problem, self._top.coefficients + move)
-        if start is None or start.penalised < self._top.penalised - move @ np.linalg.solve(self._covariance, move) - 2:
+        if (
+            start is None
+            or start.penalised < self._top.penalised - move @ np.linalg.solve(self._covariance, move) - 2
+        ):
             # The quadratic picture has failed this far out; the origin always meets the constraint.
             start = _evaluate(self._problem, np.zeros(self._problem.size))
         return max(2 * (self._top.penalised - _ascend(start, 1e-5, contrasts).penalised), 0.0)
@@ -130,7 +139,10 @@ class Profile:
                 inner = _holding(covariance, fixed) @ point.gradient
             along = covariance @ contrast
             along /= contrast @ along
-            excess, fall = point.penalised + point.gradient @ inner / 2 - target, -side * (along @ point.gradient)
+            excess, fall = (
+                point.penalised + point.gradient @ inner / 2 - target,
+                -side * (along @ point.gradient),
+            )
             reached = side * (contrast @ (point.coefficients - self._top.coefficients))
             outward = min(max(excess / fall, -reached / 2), reached) if fall > 0 else reached
             origin, step = point.coefficients, inner + along * (side * outward)

@@ -16,12 +16,16 @@ def chi_square_p(statistic: float, df: int) -> float:
 def wald_chi_square(coefficients: np.ndarray, covariance: np.ndarray, tested: np.ndarray) -> float:
     """NaN where the covariance is singular, as a robust one is with fewer clusters than tested parameters."""
     try:
-        return float(coefficients[tested] @ invert(covariance[np.ix_(tested, tested)])[0] @ coefficients[tested])
+        return float(
+            coefficients[tested] @ invert(covariance[np.ix_(tested, tested)])[0] @ coefficients[tested]
+        )
     except np.linalg.LinAlgError:
         return np.nan
 
 
-def cluster_robust(covariance: np.ndarray, score_products: np.ndarray, clusters: int, rows: float) -> np.ndarray:
+def cluster_robust(
+    covariance: np.ndarray, score_products: np.ndarray, clusters: int, rows: float
+) -> np.ndarray:
     """The sandwich, with the small-sample factor of Stata and statsmodels.
 
     `score_products` is the sum over clusters of the outer product of each cluster's total score.
@@ -48,9 +52,18 @@ def centred(gram: np.ndarray) -> np.ndarray:
     return gram[1:, 1:] / gram[0, 0] - np.outer(means, means)
 
 
+def variances(gram: np.ndarray) -> np.ndarray:
+    """Each column's variance, from such a Gram matrix. One that is constant but for rounding has 0."""
+    squares = gram.diagonal() / gram[0, 0]
+    variance = squares - (gram[0] / gram[0, 0]) ** 2
+    return np.where(variance > 1e-10 * squares, variance, 0.0)
+
+
 def generalised_vifs(covariance: np.ndarray, terms: Sequence[np.ndarray]) -> np.ndarray:
     """Fox and Monette's (1992) GVIF of each term, given as its positions in the columns' covariance."""
     precision = invert(covariance)[0]
     blocks = [np.ix_(term, term) for term in terms]
-    logs = [np.linalg.slogdet(covariance[block])[1] + np.linalg.slogdet(precision[block])[1] for block in blocks]
+    logs = [
+        np.linalg.slogdet(covariance[block])[1] + np.linalg.slogdet(precision[block])[1] for block in blocks
+    ]
     return np.exp(np.minimum(logs, 700.0))

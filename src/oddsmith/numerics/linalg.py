@@ -20,7 +20,10 @@ def _invert_lower(lower: np.ndarray) -> np.ndarray:
         return np.linalg.inv(lower)
     cut = len(lower) // 2
     result = np.zeros_like(lower)
-    result[:cut, :cut], result[cut:, cut:] = _invert_lower(lower[:cut, :cut]), _invert_lower(lower[cut:, cut:])
+    result[:cut, :cut], result[cut:, cut:] = (
+        _invert_lower(lower[:cut, :cut]),
+        _invert_lower(lower[cut:, cut:]),
+    )
     result[cut:, :cut] = -result[cut:, cut:] @ (lower[cut:, :cut] @ result[:cut, :cut])
     return result
 
@@ -43,7 +46,10 @@ def independent_columns(gram: np.ndarray) -> np.ndarray:
         stop = min(start + PANEL, len(gram))
         panel = gram[start:, start:stop] - lower[start:, :start] @ lower[start:stop, :start].T
         for column in range(start, stop):
-            left = panel[column - start :, column - start] - lower[column:, start:column] @ lower[column, start:column]
+            left = (
+                panel[column - start :, column - start]
+                - lower[column:, start:column] @ lower[column, start:column]
+            )
             kept[column] = left[0] > ALIASED * gram[column, column] > 0
             if kept[column]:
                 lower[column:, column] = left / np.sqrt(left[0])

@@ -17,7 +17,9 @@ SAMPLE_ROWS = 16_000
 COSTLY_HESSIAN = 1 << 19
 
 
-def maximum_likelihood(problem: Problem, start: np.ndarray | None = None, *, tolerance: float = 1e-7) -> Solution:
+def maximum_likelihood(
+    problem: Problem, start: np.ndarray | None = None, *, tolerance: float = 1e-7
+) -> Solution:
     """Repeat b += information^-1 gradient, halving a step that lowers the likelihood.
 
     It has converged when an exact Newton step moves no coefficient by more than `tolerance`; the
@@ -35,8 +37,10 @@ def maximum_likelihood(problem: Problem, start: np.ndarray | None = None, *, tol
         length = np.abs(step).max()
         gain = point.gradient @ step / 2
         if length < tolerance or (length < 1e-4 and gain < 1e-22):
-            return Solution(coefficients + step, point.log_likelihood + gain, True, covariance, point.design_information)
-        if iteration >= PATIENCE and problem.ridge is None and is_escape(problem, step) and gain < 1e-7:
+            return Solution(
+                coefficients + step, point.log_likelihood + gain, True, covariance, point.design_information
+            )
+        if iteration >= PATIENCE and problem.ridge is None and gain < 1e-7 and is_escape(problem, step):
             return Solution(coefficients, point.log_likelihood, False, np.empty((0, 0)), escape=step)
         if length < 0.3 and problem.size > 8 and problem.design.rows * problem.size >= COSTLY_HESSIAN:
             [closer] = climb([problem], [coefficients + step], [covariance], tolerance)
@@ -48,7 +52,9 @@ def maximum_likelihood(problem: Problem, start: np.ndarray | None = None, *, tol
     return Solution(coefficients, point.log_likelihood, False, np.empty((0, 0)), escape=escape)
 
 
-def _line_search(problem: Problem, origin: np.ndarray, here: Point, step: np.ndarray) -> tuple[np.ndarray, Point]:
+def _line_search(
+    problem: Problem, origin: np.ndarray, here: Point, step: np.ndarray
+) -> tuple[np.ndarray, Point]:
     rounding = 1e-11 * (1 + abs(here.log_likelihood))
     for _ in range(40):
         there = problem.at(origin + step)
@@ -84,4 +90,4 @@ def identified(problem: Problem) -> np.ndarray:
         rows, sample = problem.design.sample(count)
         if clearly_independent(problem.project(sample.gram(problem.weights.take(rows)))):
             return np.ones(problem.size, bool)
-    return independent_columns(problem.project(problem.design.gram(problem.weights)))
+    return independent_columns(problem.gram())

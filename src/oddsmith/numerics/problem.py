@@ -39,7 +39,12 @@ class Problem:
 
     @classmethod
     def of(
-        cls, design: Design, y: np.ndarray, weights: np.ndarray | None = None, *, offset: np.ndarray | None = None
+        cls,
+        design: Design,
+        y: np.ndarray,
+        weights: np.ndarray | None = None,
+        *,
+        offset: np.ndarray | None = None,
     ) -> "Problem":
         """A problem with one parameter for each column of the design."""
         return cls(design, y, np.ones(len(y)) if weights is None else weights, np.eye(design.width), offset)
@@ -50,7 +55,9 @@ class Problem:
 
     def take(self, rows: np.ndarray) -> "Problem":
         offset = None if self.offset is None else self.offset.take(rows)
-        return Problem(self.design.take(rows), self.y.take(rows), self.weights.take(rows), self.basis, offset, self.ridge)
+        return Problem(
+            self.design.take(rows), self.y.take(rows), self.weights.take(rows), self.basis, offset, self.ridge
+        )
 
     def without_unused_rows(self) -> "Problem":
         used = np.flatnonzero(self.weights)
@@ -73,6 +80,10 @@ class Problem:
     def project(self, matrix: np.ndarray) -> np.ndarray:
         """T' A T: a symmetric matrix over the design's columns, as one over the parameters."""
         return self.basis.T @ (self.basis.T @ matrix).T
+
+    def gram(self) -> np.ndarray:
+        """The weighted sums of products of the parameters' columns."""
+        return self.project(self.design.gram(self.weights))
 
     def information(self, design_information: np.ndarray | None) -> np.ndarray:
         assert design_information is not None

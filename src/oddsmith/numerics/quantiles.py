@@ -10,9 +10,13 @@ def quantiles(ordered: np.ndarray, weights: np.ndarray, shares: np.ndarray) -> n
     reached = np.cumsum(weights)
     if (weights != np.rint(weights)).any():
         # Fractions of rows have no order statistics; fall back to the weighted distribution function.
-        return ordered[np.searchsorted(reached, np.maximum(shares, 1e-12) * reached[-1]).clip(max=len(ordered) - 1)]
+        return ordered[
+            np.searchsorted(reached, np.maximum(shares, 1e-12) * reached[-1]).clip(max=len(ordered) - 1)
+        ]
     place = shares * (reached[-1] - 1)
-    below, above = (ordered[np.searchsorted(reached, rank, side="right")] for rank in (np.floor(place), np.ceil(place)))
+    below, above = (
+        ordered[np.searchsorted(reached, rank, side="right")] for rank in (np.floor(place), np.ceil(place))
+    )
     return below + (above - below) * (place - np.floor(place))
 
 
@@ -30,7 +34,11 @@ def median(values: np.ndarray, weights: np.ndarray | None = None) -> float:
         under, over = values < low, values > high
         inside = np.flatnonzero((values >= low) & ~over)
         if weights is None:
-            before, after, middle = np.count_nonzero(under), np.count_nonzero(over), np.sort(values.take(inside))
+            before, after, middle = (
+                np.count_nonzero(under),
+                np.count_nonzero(over),
+                np.sort(values.take(inside)),
+            )
             reached = np.arange(1.0, len(inside) + 1)
         else:
             inside = inside[np.argsort(values.take(inside))]
@@ -38,6 +46,8 @@ def median(values: np.ndarray, weights: np.ndarray | None = None) -> float:
             reached = np.cumsum(weights.take(inside))
         half = (after + (reached[-1] if len(inside) else 0.0) - before) / 2
         if len(inside) and 0 < half < reached[-1]:
-            first, last = np.searchsorted(reached, [half * (1 - 1e-12), half * (1 + 1e-12)]).clip(max=len(inside) - 1)
+            first, last = np.searchsorted(reached, [half * (1 - 1e-12), half * (1 + 1e-12)]).clip(
+                max=len(inside) - 1
+            )
             return float(middle[first] + middle[last]) / 2
     return np.nan

@@ -6,13 +6,20 @@ no linear program is needed.
 
 import numpy as np
 
+from oddsmith.numerics.design import Design
 from oddsmith.numerics.problem import Problem
 
 
 def is_escape(problem: Problem, direction: np.ndarray) -> bool:
     """Whether the direction moves some rows towards their own outcome and, but for rounding, none away."""
-    margins = _margins(problem, problem.design.predict(problem.basis @ direction))
-    return bool(margins.max() > 0.1 and margins.min() > -1e-7 * margins.max())
+    design = problem.design
+    on_design = problem.basis @ np.where(np.abs(direction) > 1e-7 * np.abs(direction).max(), direction, 0.0)
+    margins = _margins(problem, design.predict(on_design))
+    if not (margins.max() > 0.1 and margins.min() > -1e-6 * margins.max()):
+        return False
+    # Rounding is judged row by row: beside one wild value, every other row's move looks like none.
+    sizes = Design(np.abs(design.dense), design.joints).predict(np.abs(on_design))
+    return bool((margins >= -1e-6 * sizes[problem.weights > 0]).all())
 
 
 def is_saturated(problem: Problem, coefficients: np.ndarray) -> bool:

@@ -79,7 +79,10 @@ class _Climb:
 
 
 def climb(
-    problems: Sequence[Problem], starts: Sequence[np.ndarray], inverses: Sequence[np.ndarray], tolerance: float
+    problems: Sequence[Problem],
+    starts: Sequence[np.ndarray],
+    inverses: Sequence[np.ndarray],
+    tolerance: float,
 ) -> list[np.ndarray | None]:
     """Quasi-Newton steps for problems that share a design and outcome. None for any that did not settle."""
     design, y = problems[0].design, problems[0].y
@@ -94,10 +97,14 @@ def climb(
         if sum(running) <= len(members) // 2:
             members, weights = [member for member in members if member[1].running], weights[running]
         on_design = np.array([problem.basis @ fit.position for problem, fit, _ in members])
-        for (problem, fit, seen), expected in zip(members, _expected(problems[0], on_design, weights), strict=True):
+        for (problem, fit, seen), expected in zip(
+            members, _expected(problems[0], on_design, weights), strict=True
+        ):
             if fit.running:
                 gradient = problem.basis.T @ (seen - expected)
-                fit.advance(gradient if problem.ridge is None else gradient - problem.ridge * fit.position, tolerance)
+                fit.advance(
+                    gradient if problem.ridge is None else gradient - problem.ridge * fit.position, tolerance
+                )
     return [fit.position if fit.settled else None for fit in climbs]
 
 
@@ -116,7 +123,9 @@ def _expected(problem: Problem, on_design: np.ndarray, weights: np.ndarray) -> n
     return problem.design.sum_blocks(totals)[0]
 
 
-def fit_side_by_side(problems: Sequence[Problem], guide: Guide, tolerance: float = 1e-7) -> list[np.ndarray | None]:
+def fit_side_by_side(
+    problems: Sequence[Problem], guide: Guide, tolerance: float = 1e-7
+) -> list[np.ndarray | None]:
     """Each problem's maximum-likelihood coefficients, or None where Newton's method must take over.
 
     No problem may have aliased columns: along those the guide's values would survive into the fit.
@@ -132,9 +141,14 @@ def fit_side_by_side(problems: Sequence[Problem], guide: Guide, tolerance: float
         inverses.append(inverse * (guide.weight / problem.weights.sum()))
     ends = climb(problems, starts, inverses, tolerance)
     moves = np.array(
-        [p.basis @ ((start if end is None else end) - start) for p, start, end in zip(problems, starts, ends, strict=True)]
+        [
+            p.basis @ ((start if end is None else end) - start)
+            for p, start, end in zip(problems, starts, ends, strict=True)
+        ]
     )
-    [strays] = problems[0].design.sum_blocks(lambda block: [np.abs(block.predict(moves)).max(axis=1) > LONGEST_MOVE])
+    [strays] = problems[0].design.sum_blocks(
+        lambda block: [np.abs(block.predict(moves)).max(axis=1) > LONGEST_MOVE]
+    )
     return [None if strayed else end for end, strayed in zip(ends, strays, strict=True)]
 
 

@@ -58,7 +58,9 @@ def using_cores(jobs: int | None = None) -> Iterator[None]:
             _this_thread.pool = before
 
 
-def spread(function: Callable[[Item], Result], items: Sequence[Item], *, worthwhile: bool = True) -> list[Result]:
+def spread(
+    function: Callable[[Item], Result], items: Sequence[Item], *, worthwhile: bool = True
+) -> list[Result]:
     pool = getattr(_this_thread, "pool", None)
     if pool is None or not worthwhile or len(items) < 2:
         return [function(item) for item in items]

@@ -30,7 +30,9 @@ def resolve(cohort: Cohort) -> tuple[StudyOptions, list[Finding]]:
             f"--model {options.model} takes each attribute alone, so it cannot have --interactions."
         )
     width = sum(len(c.levels) - 1 if isinstance(c, Categorical) else 1 for c in cohort.frame.plain)
-    named = {("all",): tuple(MODEL_LABELS), ("none",): ()}.get(options.compare, options.compare)
+    named = (
+        tuple(MODEL_LABELS) if "all" in options.compare else tuple(n for n in options.compare if n != "none")
+    )
     draws = DEFAULT_DRAWS if options.bootstrap is None else options.bootstrap
     if not options.compare:
         named = tuple(name for name in DEFAULT_COMPARISON if width <= WIDE or name != "stepwise")

@@ -8,7 +8,7 @@ import numpy as np
 from oddsmith.errors import InputError, OddsmithError
 from oddsmith.methods.details import Details
 from oddsmith.methods.options import SAVED_MODELS
-from oddsmith.methods.recipe import attempt, fit_recipe, learn_threshold
+from oddsmith.methods.recipe import SELF_CALIBRATING, attempt, fit_recipe, learn_threshold
 from oddsmith.methods.saving import describe_inputs
 from oddsmith.methods.training import Fit, Training
 from oddsmith.metrics.estimate import Metrics
@@ -208,8 +208,6 @@ def _sample_size(data: Data, parameters: int, metrics: Metrics) -> SampleSize:
 
 
 def _remedy(model: str) -> str:
-    return (
-        "More patients or fewer predictors would help."
-        if model in ("ridge", "lasso")
-        else "Try --model ridge."
-    )
+    if model in ("ridge", "lasso"):
+        return "More patients or fewer predictors would help."
+    return "Try --model logistic." if model in SELF_CALIBRATING else "Try --model ridge."

@@ -116,7 +116,7 @@ class Assessor:
             ]
             for fold in folds
         ]
-        placements = [sum(sign * ranking.placements() for sign, ranking in pair) for pair in rankings]
+        placements = [np.sum([sign * ranking.placements() for sign, ranking in pair], 0) for pair in rankings]
         areas, variances = zip(*map(delong, placements, (self._y.take(fold) for fold in folds)), strict=True)
         if self._delong_holds(every_fold):
             return float(np.mean(areas)), math.sqrt(sum(variances)) / len(folds)

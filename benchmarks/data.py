@@ -1,0 +1,92 @@
+"""Simulated tables of many shapes, the real reference sets, and R as a peer."""
+
+import json
+import os
+import subprocess
+import tempfile
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from benchmarks.timing import SHARED, Timed
+
+SETS = SHARED / "reference"
+
+
+def simulate(rows, numeric=0, levels=(), *, rate=0.3, gaps=0.0, text=False, by_outcome=False, seed=1):
+    """A pandas frame with so many numbers, and a categorical column for each entry of `levels`; and y."""
+    rng = np.random.default_rng(seed)
+    columns, log_odds, scale = {}, np.zeros(rows), 1.2 / np.sqrt(numeric + len(levels))
+    shared = rng.normal(size=rows)
+    for at in range(numeric):
+        z = 0.9 * rng.normal(size=rows) + 0.4 * shared
+        columns[f"x{at}"] = (np.exp(z / 2) if at % 3 == 2 else z) * 10 ** (at % 3) + 5 * at
+        log_odds += rng.normal() * scale * z
+    for at, count in enumerate(levels):
+        codes = rng.choice(count, rows, p=rng.dirichlet(np.full(count, 6.0)))
+        columns[f"c{at}"] = pd.Categorical.from_codes(codes, [f"level {code:03}" for code in range(count)])
+        log_odds += rng.normal(size=count)[codes] * scale
+    latent = log_odds + rng.logistic(size=rows)
+    y, frame = (latent > np.quantile(latent, 1 - rate)).astype(int), pd.DataFrame(columns)
+    if gaps:
+        frame = frame.mask(rng.random(frame.shape) < gaps)
+    if text:
+        frame = frame.astype({f"c{at}": "str" for at in range(len(levels))})
+    order = np.argsort(y, kind="stable") if by_outcome else np.arange(rows)
+    return frame.iloc[order].reset_index(drop=True), y[order]
+
+
+def about(name):
+    return json.loads((SETS / "datasets.json").read_text())[name]
+
+
+def reference(name):
+    """The complete cases of a reference set, with R's level order."""
+    described = about(name)
+    table = pd.read_csv(SETS / "data" / f"{name}.csv", keep_default_na=False, na_values=[""])
+    table = table[[*described["predictors"], described["outcome"]]].dropna().reset_index(drop=True)
+    kinds = {
+        c: float if kind == "numeric" else pd.CategoricalDtype(kind)
+        for c, kind in described["predictors"].items()
+    }
+    return table[list(kinds)].astype(kinds), (table[described["outcome"]] == described["positive"]).to_numpy(
+        int
+    )
+
+
+def dummies(frame):
+    return pd.get_dummies(frame, drop_first=True, dtype=float).to_numpy(float)
+
+
+def in_r(frame, y, package, timed, answer, *, repeats=1):
+    """Time the R expression `timed` alone, on a data frame `d` with outcome `y`. `answer` reads its value, `fit`."""
+    factors = {
+        name: list(column.cat.categories) for name, column in frame.items() if column.dtype == "category"
+    }
+    with tempfile.TemporaryDirectory() as folder:
+        frame.assign(y=y).to_csv(Path(folder) / "d.csv", index=False)
+        (Path(folder) / "levels.json").write_text(json.dumps(factors))
+        script = f"""
+            suppressMessages(library({package})); set.seed(1)
+            d <- read.csv("d.csv"); levels <- jsonlite::fromJSON("levels.json", simplifyMatrix = FALSE)
+            for (name in names(levels)) d[[name]] <- factor(d[[name]], levels[[name]])
+            f <- reformulate(setdiff(names(d), "y"), "y"); X <- model.matrix(f, d)[, -1]
+            seconds <- Inf
+            for (i in 1:{repeats}) seconds <- min(seconds, system.time(fit <- {timed})[["elapsed"]])
+            jsonlite::write_json(list(seconds = seconds, answer = I({answer})), "out.json", digits = NA)
+        """
+        (Path(folder) / "peer.R").write_text(script)
+        subprocess.run(
+            [os.environ.get("RSCRIPT", "Rscript"), "peer.R"], cwd=folder, check=True, capture_output=True
+        )
+        out = json.loads((Path(folder) / "out.json").read_text())
+    return Timed(out["seconds"][0], 0.0, out["answer"])
+
+
+def agree(what, ours, theirs, tolerance):
+    """Stop the benchmark unless the answers agree; otherwise say how closely."""
+    gap = float(np.abs(np.asarray(ours, float) - np.asarray(theirs, float)).max())
+    if not gap <= tolerance:
+        raise AssertionError(f"{what} differ by {gap:.2g}, over {tolerance:g}")
+    return f"{what} within {max(gap, 1e-16):.1g}"

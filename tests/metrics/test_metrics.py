@@ -1,0 +1,108 @@
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from pytest import approx
+from sklearn import metrics as sk
+from statsmodels.stats.proportion import proportion_confint
+
+from oddsmith.metrics.calibration import calibration_curve, calibration_slope, calibration_slopes
+from oddsmith.metrics.classification import Confusion, choose_threshold, flag_highest
+from oddsmith.metrics.discrimination import Ranking
+from oddsmith.metrics.net_benefit import decision_curve, workloads
+from oddsmith.metrics.sample_size import r2_from_auc
+from oddsmith.numerics.link import expit
+from tests.reference import table
+
+seeds, digits = st.integers(0, 10_000), st.sampled_from([1, 8])
+
+
+def scored(seed, digits=8, rows=300):
+    rng = np.random.default_rng(seed)
+    risk = rng.uniform(0.06, 0.94, rows).round(digits)
+    return risk, rng.random(rows) < risk, rng.integers(0, 4, rows).astype(float)
+
+
+@given(seeds, digits)
+def test_auc_with_ties_and_weights(seed, digits):
+    risk, y, weights = scored(seed, digits)
+    assert Ranking(risk, y).auc(weights) == approx(sk.roc_auc_score(y, risk, sample_weight=weights))
+
+
+@given(seeds)
+def test_classification(seed):
+    risk, y, _ = scored(seed)
+    flagged = risk > 0.4
+    ours = Confusion.count(flagged, y).metrics()
+    for name, score in {
+        "accuracy": sk.accuracy_score,
+        "balanced_accuracy": sk.balanced_accuracy_score,
+        "sensitivity": sk.recall_score,
+        "precision": sk.precision_score,
+        "f_score": sk.f1_score,
+    }.items():
+        assert ours[name].low < ours[name].estimate == approx(score(y, flagged))
+    wilson = proportion_confint((~flagged & ~y).sum(), (~y).sum(), method="wilson")
+    assert (ours["specificity"].low, ours["specificity"].high) == approx(wilson)
+
+
+def test_precision_is_undefined_when_no_one_is_flagged():
+    assert np.isnan(Confusion(0, 0, 3, 5).metrics()["precision"].estimate)
+
+
+@given(seeds, digits)
+def test_thresholds(seed, digits):
+    risk, y, weights = scored(seed, digits)
+    fallout, recall, _ = sk.roc_curve(y, risk, sample_weight=weights, drop_intermediate=False)
+
+    def reached(**rule):
+        metrics = Confusion.count(risk >= choose_threshold(risk, y, weights, **rule), y, weights).metrics()
+        return metrics["sensitivity"].estimate, 1 - metrics["specificity"].estimate
+
+    assert np.subtract(*reached()) == approx((recall - fallout).max())
+    first = np.argmax(recall >= 0.9 - 1e-12)
+    assert reached(recall=0.9) == approx((recall[first], fallout[first]))
+
+
+def test_rows_that_tie_share_the_last_flags():
+    assert flag_highest(np.array([3, 2, 2, 1]), 2).tolist() == [1, 0.5, 0.5, 0]
+
+
+def test_net_benefit_agrees_with_dcurves():
+    rows, expected = table("actg175"), pl.read_csv(Path(__file__).parents[1] / "reference/net_benefit.csv")
+    ours = decision_curve((70 - rows["cd4"].to_numpy() // 10).clip(1) / 100, rows["y"].to_numpy() == 1)
+    assert ours.model == approx(expected["risk"].to_list(), abs=1e-12)
+    assert ours.treat_all == approx(expected["all"].to_list(), abs=1e-12)
+
+
+def test_workloads_are_per_thousand_patients():
+    rows = workloads(np.array([0.1, 0.25, 0.25, 0.6]), np.array([1, 0, 1, 1], bool), 0.25)
+    assert [(r.flagged, r.caught, r.missed) for r in rows if r.threshold == 0.25] == [(750, 500, 250)]
+
+
+def test_the_calibration_curve_finds_a_simulated_miscalibration():
+    rng = np.random.default_rng(0)
+    claimed = rng.normal(-1, 1.2, 100_000)
+    curve = calibration_curve(claimed, rng.logistic(size=100_000) < 0.5 * claimed + 0.3)
+    odds = np.array(curve.predicted) / (1 - np.array(curve.predicted))
+    assert curve.observed == approx(expit(0.5 * np.log(odds) + 0.3), abs=0.015)
+
+
+@pytest.mark.parametrize("stretch", [0.02, 1, 30])
+def test_slopes_under_several_weightings_are_each_ones_own(stretch):
+    risk, y, weights = scored(0)
+    log_odds = stretch * np.log(risk / (1 - risk))
+    expected = [calibration_slope(log_odds, y, w).estimate for w in (weights, None)]
+    assert calibration_slopes(log_odds, y, [weights, None]) == approx(expected, rel=1e-6)
+
+
+def test_r2_from_auc_matches_a_simulation_of_its_assumption():
+    rng = np.random.default_rng(0)
+    y = rng.random(1_000_000) < 0.2
+    shift = 2**0.5 * 0.8416212  # the normal quantile of an AUC of 0.8
+    risk = expit(np.log(0.25) + shift * (rng.normal(size=len(y)) + shift * y - shift / 2))
+    r2 = 1 - np.exp(2 * (sk.log_loss(y, risk) - sk.log_loss(y, np.full(len(y), y.mean()))))
+    assert r2_from_auc(0.8, 0.2) == approx(r2, abs=0.002)
