@@ -58,8 +58,8 @@ def ingest(
     InputError
         Naming each file that was refused, once all the sound quarters are stored.
     """
-    if jobs is not None and jobs < 1:
-        raise InputError(f"--jobs cannot be {jobs}. Give 1 or more.")
+    if jobs is not None and jobs < 1 and jobs != -1:
+        raise InputError(f"--jobs cannot be {jobs}. Give 1 or more, or -1 for every core.")
     given = [paths] if isinstance(paths, str | os.PathLike) else list(paths)
     if not given:
         raise InputError("There is nothing to ingest. Give FDA's zips, or folders that hold them.")

@@ -154,6 +154,7 @@ def test_earlier_names_take_their_ingredient_from_later_quarters(store_of, tmp_p
         5: "ALENDRONATE",
     }
     assert "--drug matched ALENDRONATE (1); FOSAMAX (1)." in notes(store, drug="alendronate")
+    assert "no known ingredient, which --drug finds only by name: 1." in notes(store, drug="alendronate")
     assert values(store, "drug", by="ingredient", top_drugs=1) == dict.fromkeys([1, 5], "ALENDRONATE SODIUM")
     assert "keeps its reported name (see --drug-map): 1." in notes(store, by="ingredient")
     assert faers.drugs(store, "fosa").rows() == [("FOSAMAX", "ALENDRONATE SODIUM", 1), ("FOSAVANCE", None, 1)]
@@ -178,6 +179,7 @@ def test_filters_match_whole_terms_and_suggest_near_names(store_of):
     assert "--reaction 'Nausae' matches no case. Near names: Nausea." in notes(store, reaction="fall,nausae")
     for options, message in [
         ({"drug": "fortio"}, "--drug 'FORTIO' matches no case. Near names: FORTEO."),
+        ({"drug": "teriparatide"}, "only by name: 2. Ingredients come from quarters since 2014Q3"),
         ({"drug": "f.*"}, "--drug 'F.*' matches no case."),
         ({"indication": "lung cancer"}, "Near names: Non-small cell lung cancer; Small cell lung cancer."),
         ({"preset": "osteoporosis"}, "--indication 'Osteoporosis' matches no case."),

@@ -73,17 +73,22 @@ class NameFilter:
         """Stop if nothing matched."""
         seen = self._totals()
         if self and seen.filter(self._matches_any()).is_empty():
-            raise InputError(
-                " ".join(self._miss(name, seen) for name in self.wanted[: 1 if self.quiet else None])
-            )
+            misses = [self._miss(name, seen) for name in self.wanted[: 1 if self.quiet else None]]
+            raise InputError(" ".join([*misses, *self._left_out(seen)]))
 
     def notes(self) -> Iterator[str]:
+        if not self:
+            return
         seen = self._totals()
-        if self:
-            yield f"--{self.option} matched {_listed(seen.filter(self._matches_any()))}."
+        yield f"--{self.option} matched {_listed(seen.filter(self._matches_any()))}."
         for name in [] if self.quiet else self.wanted:
             if seen.filter(self._matches(name)).is_empty():
                 yield self._miss(name, seen)
+        yield from self._left_out(seen.filter(~self._matches_any()))
+
+    def _left_out(self, unmatched: pl.DataFrame) -> Iterator[str]:
+        """What did not match, though the user may have meant it."""
+        raise NotImplementedError
 
     def _spelling(self) -> pl.Expr:
         raise NotImplementedError
@@ -113,6 +118,13 @@ class DrugFilter(NameFilter):
         matched = distinct.filter(self._matches_any())
         return drugs.join(matched, on=["name", "ingredient"], how="semi", nulls_equal=True)
 
+    def _left_out(self, unmatched: pl.DataFrame) -> Iterator[str]:
+        if unknown := unmatched.filter(pl.col("ingredient").is_null())["len"].sum():
+            yield (
+                f"Other suspects with no known ingredient, which --drug finds only by name: {unknown:,}. "
+                f"Ingredients come from quarters since {FIRST_WITH_INGREDIENTS}, or from --drug-map."
+            )
+
     def _spelling(self) -> pl.Expr:
         return drug_name(pl.first())
 
@@ -139,13 +151,10 @@ class TermFilter(NameFilter):
             matched = matched.sort("rank", maintain_order=True)
         return matched.filter(pl.col(key).is_first_distinct()).select(key, "name")
 
-    def notes(self) -> Iterator[str]:
-        yield from super().notes()
-        if self and not self.quiet:
-            lowered = [name.lower() for name in self.wanted]
-            longer = pl.col("name").str.to_lowercase().str.contains_any(lowered) & ~self._matches_any()
-            if not (related := self._totals().filter(longer)).is_empty():
-                yield f"--{self.option} matches whole terms, so it left out {_listed(related)}."
+    def _left_out(self, unmatched: pl.DataFrame) -> Iterator[str]:
+        longer = pl.col("name").str.contains_any(self.wanted, ascii_case_insensitive=True)
+        if not self.quiet and not (related := unmatched.filter(longer)).is_empty():
+            yield f"--{self.option} matches whole terms, so it left out {_listed(related)}."
 
     def _spelling(self) -> pl.Expr:
         return term(pl.first())
