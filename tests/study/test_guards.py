@@ -46,6 +46,11 @@ def gaps_where(mask, values):
         ("First name", ["Ann", "Bo", "Cy"] * 200, "names or contact details"),
         ("v", [f"seen by doctor on day {n}" for n in ROW], "free text"),
         ("v", [f"{n % 28 + 1}/03/2024" for n in ROW], "dates"),
+        ("v", 2024_01_01 + ROW % 28, "dates written as numbers"),
+        ("visit date", 45_000 + ROW % 300, "dates written as numbers"),
+        ("hospno", np.random.default_rng(1).integers(10**4, 10**5, N), "an identifier"),
+        ("gestation", [f"{28 + n % 15}+{n % 7}" for n in ROW], "almost all rare values"),
+        ("v", gaps_where(ROW > 2, NOISE), "almost empty"),
         ("v", ["same"] * N, "constant"),
         ("v", [None] * N, "empty"),
         ("v", AGE * 1.0, "a copy of 'age'"),
@@ -108,6 +113,8 @@ LEAKS = {
     "both ends": np.where(Y, np.sign(NOISE) * 5, 0) + NOISE / 2,
     "cause": gaps_where(~Y, np.array(["heart", "cancer", "other"])[ROW % 3]),
     "mostly recorded": gaps_where(~Y | (ROW % 4 == 0), NOISE),
+    "half recorded": gaps_where(~Y | (ROW % 2 == 0), NOISE),
+    "cause of death": gaps_where(~Y | (ROW % 8 > 0), np.array(["heart", "cancer", "other"])[ROW % 3]),
     "ticked": gaps_where(~Y, 1),
     "status": np.where(Y, "dead", np.where(ROW % 2, "home", "ward")),
     "follow-up days": (np.where(Y, 100, 300) + 80 * NOISE).round(),
@@ -150,6 +157,15 @@ def test_missing_codes_stop_until_they_are_settled(values, codes):
         study(coded, predictors="v")
     assert study(coded, na=listed).table.frame["v"].null_count() == 12
     assert study(coded, not_na=listed).table.frame["v"].null_count() == 0
+
+
+def test_a_lone_extreme_is_told():
+    assert "'kg' is 7000 in 1 row" in told(study({"kg": np.where(ROW, 70 + 10 * NOISE, 7000)}))
+
+
+def test_a_doubtful_measurement_stops_and_is_not_left_out_for_its_many_values():
+    with pytest.raises(InputError, match="--numeric hb"):
+        study({"hb": [f"{12 + 2 * z:.1f}{' H' * int(z > 1)}" for z in NOISE]})
 
 
 def test_rows_that_are_not_independent_are_told():

@@ -3,6 +3,7 @@ import datetime as dt
 import io
 import random
 import subprocess
+import zipfile
 
 import pandas as pd
 import polars as pl
@@ -54,7 +55,7 @@ def test_older_and_open_workbooks(tmp_path, suffix):
 
 def test_rival_sheets_are_asked_about(read):
     content = workbook({"2023": [NAMES, *ROWS], "2024 so far": [NAMES, ROWS[0]]})
-    with pytest.raises(InputError, match="tables on the sheets '2023' and '2024 so far'. Choose one"):
+    with pytest.raises(InputError, match=r"tables on the sheets '2023' and '2024 so far'. Choose one"):
         read(content, "a.xlsx")
     assert read(content, "a.xlsx", sheet="2").frame.rows() == ROWS[:1]
     assert read(content, "a.xlsx", sheet=2023).frame.rows() == ROWS
@@ -88,6 +89,17 @@ def test_a_sheet_with_a_far_corner_is_refused(read):
         sheet.write("XFD1048576", 1)
     with pytest.raises(InputError, match="spans over 30,000,000 cells"):
         read(content.getvalue(), "a.xlsx")
+
+
+def test_an_open_document_with_a_far_corner_is_refused(read):
+    row = '<table:table-row><table:table-cell table:number-columns-repeated="90"/>{}</table:table-row>'
+    filled = row.format('<table:table-cell office:value-type="float" office:value="1"/>')
+    empty = '<table:table-row table:number-rows-repeated="1000000"/>'
+    content = io.BytesIO()
+    with zipfile.ZipFile(content, "w") as archive:
+        archive.writestr("content.xml", f"<table:table>{filled}{empty}{filled}</table:table>")
+    with pytest.raises(InputError, match="spans over 30,000,000 cells"):
+        read(content.getvalue(), "a.ods")
 
 
 SURVEY = pd.DataFrame({"sex": [2.0, 1, 2, 9] * 3, "pain": [0.0, 3, 5, 10, 7, 99] * 2})

@@ -28,6 +28,10 @@ MANY = list(range(100, 130))
         (["$1,200.50", "$30", "$45"], ",", [1200.5, 30, 45]),
         (["−3", "１２", "1e3", " 4 "], ",", [-3, 12, 1000, 4]),
         (["1", "NA", "?", ".", "-", "#N/A", "n/a", "", "not done", "2"], ",", [1, *[None] * 8, 2]),
+        (["1 year", "2 yrs", "3 Years", "4y"], ",", [1, 2, 3, 4]),
+        (["9.1*", "12.5", "13.0", "14.2"], ",", [9.1, 12.5, 13, 14.2]),
+        (['=""70.5""', '=""71""', '=""72""'], ",", [70.5, 71, 72]),
+        (["<50 copies/mL", "1200", "300", "90"], ",", approx([50, 1200, 300, 90])),
         (["TND", "<=40", "120", "300", "90"], ",", [0, 40, 120, 300, 90]),
     ],
 )
@@ -63,6 +67,15 @@ def test_a_stray_is_a_gap_and_is_told(column, stray):
     assert repr(stray) in notes
 
 
+def test_a_top_coded_age_is_kept(column):
+    assert column([*range(60, 90), "90+", "90+"])[0][-3:] == approx([89, 90, 90])
+
+
+def test_many_marked_numbers_are_not_lost_as_gaps(column):
+    with pytest.raises(InputError, match=r"holds 300 numbers and 10 other values, such as '190 H'"):
+        column(MANY * 10 + ["190 H"] * 10)
+
+
 def test_two_units_are_not_mixed(column):
     with pytest.raises(
         InputError, match=r"holds 30 numbers and 10 other values, such as '100 lb'.*--numeric x"
@@ -81,6 +94,8 @@ def test_fractions_are_not_mixed_with_percentages(column):
         ["1", "2", ">2"] * 5,
         ["0", "1", "2"] * 20 + ["3+"] * 2,
         ["None", "1", "2"] * 5,
+        ["5", "10", "20+"] * 5,
+        ["Decile 10", "Marker 12"] * 5,
         ["5 mg", "10 mg"] * 5,
         ["+", "-", "++"] * 5,
         ["01", "02", "10"] * 5,
@@ -137,6 +152,10 @@ def test_infinity_stops_until_it_is_called_missing(column):
 )
 def test_dates(column, cells):
     assert column(cells)[0] == [dt.date(2024, 2, 1), dt.date(2024, 2, 13)]
+
+
+def test_months_are_dates(column):
+    assert column(["Jan-21", "February 2024"])[0] == [dt.date(2021, 1, 1), dt.date(2024, 2, 1)]
 
 
 def test_doubtful_dates_are_not_guessed(column):

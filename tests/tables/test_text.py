@@ -41,6 +41,7 @@ SAME_TABLE = {
     "trailing delimiters in rows only": file(lines=[line + "," for line in LINES]),
     "blank rows": file(lines=[*LINES[:5], "", ",,,", "   ", *LINES[5:]], below=[",,,", ""]),
     "repeated header": file(lines=[*LINES[:5], HEADER, *LINES[5:]]),
+    "files joined end to end": "\ufeff" + file(lines=LINES[:5]) + "\ufeff" + file(lines=LINES[5:]),
     "total": file(below=["Total,,2250,"]),
     "unlabelled sums": file(below=["1335,,2250,"]),
     "notes": file(
@@ -183,6 +184,7 @@ def test_merged_header_cells_lead_repeated_names(read):
             "Di Fox,43,62.5,no",
             "Mary Ann Smith,,,",
         ],
+        ["Ann Lee,40,60.5,no", "Bo Ray,41,61.5,no", "Maria de la Cruz,,,"],
         ["partial,40,60.5,no", "partial,41,61.5,no", "total,42,62.5,yes"],
         ["P1,40,60.5,no", "P2,41,61.5,no", ",,,", "P3,,,"],
         ["Ann,40,60.5,no", "Bo,41,61.5,no", "Max,42,62.5,yes"],

@@ -1,5 +1,6 @@
 import csv
 import datetime as dt
+import os
 
 import openpyxl
 import polars as pl
@@ -7,7 +8,7 @@ import pytest
 
 import oddsmith as om
 from oddsmith.errors import InputError
-from oddsmith.tables.write import write_batches, write_table
+from oddsmith.tables.write import write_batches, write_csv, write_table
 
 FORMULAS = ["=1+1", "+cmd|x", "-2+3", "@SUM(A1)", "\t=1"]
 HARMLESS = ["007", "-5", "-1,5", "+3.2e4", "-", "++", "a=b", "it's <script>", "<r>x</r>", "http://a"]
@@ -55,6 +56,13 @@ def test_batches_are_written_in_order_or_not_at_all(tmp_path, name):
         write_batches(failing(), tmp_path / name)
     assert om.read_table(tmp_path / name)["x"].to_list() == list(range(6))
     assert [path.name for path in tmp_path.iterdir()] == [name]
+
+
+def test_a_closed_pipe_is_reported_as_one():
+    reader, writer = os.pipe()
+    os.close(reader)
+    with os.fdopen(writer, "wb", buffering=0) as pipe, pytest.raises(BrokenPipeError):
+        write_csv([pl.DataFrame({"a": [1]})], pipe)
 
 
 def test_an_unknown_suffix_is_refused(tmp_path):

@@ -7,10 +7,11 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from oddsmith.encoding.codes import is_gap
 from oddsmith.errors import InputError, suggest
 from oddsmith.model.schema import MOST_HIDDEN, Input, Model, NumericInput
 from oddsmith.model.scoring_inputs import Reading, read_amounts, read_levels
-from oddsmith.model.terms import is_gap, log_odds
+from oddsmith.model.terms import log_odds
 from oddsmith.numerics.link import expit
 from oddsmith.tables.column import Column
 from oddsmith.tables.distinct import as_text
@@ -88,11 +89,10 @@ def _match_inputs(model: Model, source: Source) -> dict[str, str]:
     spare = [name for name in source.names if name not in names]
     if absent := [name for name in names if name not in source.names and not matching(name, spare)]:
         hint = suggest(absent[0], spare) if len(absent) == 1 else ""
-        raise InputError(
-            f"{source.name} has no column {listed(absent, 12)}, which the model needs."
-            + (hint or describe_columns(source.names) if len(absent) == len(names) else hint)
-            + " Rename the file's columns to match, or add them with empty cells."
-        )
+        remedy = f"{hint} Rename the file's columns to match, or add them with empty cells."
+        if len(absent) == len(names) and not hint:
+            remedy = describe_columns(source.names)
+        raise InputError(f"{source.name} has no column {listed(absent, 12)}, which the model needs.{remedy}")
     inputs = {name: name if name in source.names else find_column(name, spare, source.name) for name in names}
     source.refuse_repeats(list(inputs.values()))
     return inputs
@@ -142,12 +142,8 @@ class _Flags:
         flags = pl.repeat(None, len(self.refused), dtype=pl.String, eager=True)
         if not self._parts:
             return flags.alias("flags")
-        by_row = (
-            pl.concat(self._parts).group_by("row").agg("text").select("row", pl.col("text").list.join("; "))
-        )
-        places = np.full(len(flags), by_row.height)
-        places[by_row["row"].to_numpy()] = np.arange(by_row.height)
-        return by_row["text"].extend_constant(None, 1).gather(places).alias("flags")
+        by_row = pl.concat(self._parts).group_by("row").agg(pl.col("text").str.join("; ")).sort("row")
+        return flags.scatter(by_row["row"], by_row["text"]).alias("flags")
 
 
 def _flag_unreadable(flags: _Flags, wanted: Input, reading: Reading, cells: pl.Series) -> None:

@@ -5,15 +5,15 @@ from dataclasses import dataclass, field
 import numpy as np
 import polars as pl
 
+from oddsmith.encoding.codes import GAP, UNSEEN
 from oddsmith.errors import InputError
 from oddsmith.model.schema import CategoricalInput, NumericInput
-from oddsmith.model.terms import GAP, UNSEEN
 from oddsmith.tables.cells import GAP_WORDS, NO_RESULT_WORDS, level_key
 from oddsmith.tables.column import Column, coded
 from oddsmith.tables.distinct import Distinct, as_enum, as_text
 from oddsmith.tables.levels import comma_as_point, plain_number
 from oddsmith.tables.measures import unit_in_name
-from oddsmith.tables.numbers import doubt_message, read_numbers
+from oddsmith.tables.numbers import doubt_message, read_numbers, unit_key
 
 
 @dataclass
@@ -85,7 +85,7 @@ def _from_text(cells: pl.Series, wanted: NumericInput, column: Column) -> Readin
 
     units = {
         "",
-        (wanted.unit or "").lower(),
+        unit_key(wanted.unit or ""),
         *(unit for unit in numbers.units.unique() if unit_in_name(unit, wanted.name)),
     }
     read = np.where(numbers.units.is_in(list(units | {"%"})).to_numpy(), numbers.values, np.nan)

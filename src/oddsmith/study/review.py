@@ -121,15 +121,16 @@ class Review:
         cells, column = self._cells(name), self._columns[name]
         if column.info.dates:
             return "dates"
+        # A column that the reader stopped on must not be left out in silence for the way it then looks.
+        doubtful = column.in_doubt and not unusable.named_as_identifier(name)
         if cells.dtype == pl.String:
-            doubtful = any(finding.severity == "stop" for finding in column.findings)
-            if doubtful and not unusable.named_as_identifier(name):
+            if doubtful:
                 return None
             return unusable.text_reason(name, cells) if cells.count() else "empty"
         self.tallies[name] = tally(name, cells, self._y)
         fault = unusable.reason(self.tallies[name], cells)
         asked_for = column.kind == "categorical" and 2 * len(self.tallies[name].values) <= len(cells)
-        return None if asked_for and fault not in ("empty", "constant") else fault
+        return None if (asked_for or doubtful) and fault not in ("empty", "constant") else fault
 
     def _choose_predictors(self) -> list[str]:
         roles, reasons = self._roles, {}
@@ -213,7 +214,7 @@ class Review:
             column = self._columns[counts.name]
             if counts.levels is None:
                 yield from missing_codes(counts, column.not_na)
-            elif not self._faults[counts.name]:
+            elif not self._faults[counts.name] and not column.in_doubt:
                 yield from misspelt_levels(counts)
         yield from category_codes([t for t in tallies if self._columns[t.name].kind is None])
         yield from self._independence()

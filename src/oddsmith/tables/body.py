@@ -13,6 +13,7 @@ from oddsmith.tables.names import counted
 from oddsmith.tables.source import Source
 
 TAIL_ROWS = 60
+BOM = "\ufeff"
 SUMMARY = re.compile(
     r"((grand|sub|overall) ?)?"
     r"(totals?|totale?s|totaal|sum|summe|gesamt|mean|average|avg|median|count|min|max|sd)"
@@ -40,10 +41,17 @@ def patient_rows(cells: pl.DataFrame, header: Row, source: Source, *, last: bool
     )
     probe = cells.to_series(position).alias("cell")
     odd = (probe < "!") | (probe == header[position]) if probe.dtype == pl.String else probe.is_null()
+    if position == 0 and probe.dtype == pl.String:
+        odd |= probe == BOM + header[0]  # Files joined end to end.
     suspects = np.flatnonzero((odd.fill_null(True) if odd.has_nulls() else odd).to_numpy())
     if len(suspects) and cells.width > 1:
         texts = [
-            column.alias("cell").gather(suspects).cast(pl.String).str.strip_chars().fill_null("")
+            column.alias("cell")
+            .gather(suspects)
+            .cast(pl.String)
+            .str.strip_chars()
+            .str.strip_prefix(BOM)
+            .fill_null("")
             for column in cells
         ]
         blank = np.logical_and.reduce([(text == "").to_numpy() for text in texts])
@@ -97,6 +105,8 @@ def _is_footer(row: Row, above: Sequence[Row], apart: bool) -> bool:
             not cell and all(is_word(other[position]) for other in above) for position, cell in enumerate(row)
         )
         return only_figures and (out_of_place or apart or misses_words or "total" in label.casefold())
+    if not apart and _is_name(label) and 2 * sum(map(_is_name, column)) > len(column):
+        return False  # A patient of whom nothing else is known yet.
     longer = label.count(" ") > max(cell.count(" ") for cell in column) + 1
     remark = bool(REMARK.fullmatch(label)) and not any(map(REMARK.fullmatch, column))
     remark = remark and (longer or not label.replace(" ", "").isalpha() or not label.istitle())
@@ -104,6 +114,16 @@ def _is_footer(row: Row, above: Sequence[Row], apart: bool) -> bool:
         return out_of_place or remark or (apart and not any(map(str.isdigit, label)))
     sparse = len(filled) <= 3 and 2 * len(filled) <= len(row)
     return sparse and (label.endswith(":") or (apart and (out_of_place or remark)))
+
+
+def _is_name(cell: str) -> bool:
+    words = re.split(r"[ ,.'’-]+", cell.rstrip("."))
+    return (
+        1 < len(words) <= 6
+        and all(map(str.isalpha, words))
+        and words[0][0].isupper()
+        and words[-1][0].isupper()
+    )
 
 
 def _is_sum(row: Row, above: pl.DataFrame) -> bool:

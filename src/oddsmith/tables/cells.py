@@ -59,7 +59,9 @@ def tidy(text: str) -> str:
 
 
 def unescaped(text: str) -> str:
-    """Without the apostrophe that keeps a spreadsheet from running a cell as a formula."""
+    """Without the apostrophe, or the `="007"`, that makes a spreadsheet take a cell as it is."""
+    if text.startswith('="') and text.endswith('"') and text.count('"') == 2:
+        return text[2:-1]
     return text[1:] if text.startswith(("'=", "'+", "'-", "'@")) else text
 
 

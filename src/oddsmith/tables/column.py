@@ -31,6 +31,10 @@ class Column:
     def tell(self, message: str, severity: Literal["note", "warning", "stop"] = "note") -> None:
         self.findings.append(Finding(severity, self.name, message))
 
+    @property
+    def in_doubt(self) -> bool:
+        return any(finding.severity == "stop" for finding in self.findings)
+
     def learn(self, **facts: Any) -> None:
         self.info = replace(self.info, **facts)
 

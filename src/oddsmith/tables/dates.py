@@ -5,6 +5,7 @@ import polars as pl
 
 _MONTHS = ["jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec"]
 _NAME = rf"(?:{'|'.join(_MONTHS)})[a-z]*"
+_EXACT_NAME = rf"(?:{'|'.join(_MONTHS)})(?:r?uary|ch|il|e|y|ust|t|t?ember|ober)?"
 _CLOCK = r"(?:[ t:]+[0-9]{1,2}:[0-9]{2}[0-9:.]* ?(?:[ap]m|z|utc|[-+][0-9:]+)?)?$"
 _YEAR = r"(?<year>(?:1[89]|20)?[0-9]{2})"
 _FORMS = {
@@ -12,6 +13,7 @@ _FORMS = {
     "month": r"^(?<year>(?:19|20)[0-9]{2})-(?<month>0[1-9]|1[0-2])(?<day>)$",
     "day first": rf"^(?<day>[0-9]{{1,2}})[-/ .]*(?<month>{_NAME})[-/ .,]*{_YEAR}{_CLOCK}",
     "name first": rf"^(?<month>{_NAME})[ .]+(?<day>[0-9]{{1,2}})[a-z]*[, ]+{_YEAR}{_CLOCK}",
+    "month name": rf"^(?<month>{_EXACT_NAME})[- ]{_YEAR}(?<day>)$",
     "dotted": rf"^(?<day>[0-9]{{1,2}})\.(?<month>[0-9]{{1,2}})\.{_YEAR}{_CLOCK}",
     "either": rf"^(?<day>[0-9]{{1,2}})[-/](?<month>[0-9]{{1,2}})[-/]{_YEAR}{_CLOCK}",
 }

@@ -53,7 +53,7 @@ class Distinct:
     def keys(self) -> pl.Series:
         """`level_key` of each text. Only those with something to tidy go through Python."""
         keys = self.texts.str.to_lowercase()
-        untidy = self.texts.str.contains(r"[^ -~]|^[ ']| $|  |\.0+$").arg_true()
+        untidy = self.texts.str.contains(r"[^ -~]|^[ '=]| $|  |\.0+$").arg_true()
         if len(untidy):
             keys = keys.scatter(untidy, [level_key(unescaped(text)) for text in self.texts.gather(untidy)])
         return keys

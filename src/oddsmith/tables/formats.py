@@ -20,7 +20,7 @@ from oddsmith.tables.names import listed, pick_part, spelled
 from oddsmith.tables.options import ReadOptions
 from oddsmith.tables.source import Source
 from oddsmith.tables.text import open_text
-from oddsmith.tables.workbook_size import check_size
+from oddsmith.tables.workbook_survey import survey
 
 CHUNK_BYTES = 8_000_000
 SPOOL_BYTES = 64_000_000
@@ -144,6 +144,7 @@ class _File:
             return open_labelled(self.name, file, kind, options, self.path)
 
     def _open_office(self, file: BinaryIO, kind: str, options: ReadOptions, wanted: Sequence[str]) -> Source:
+        merges = True
         if kind == "zip":
             archive = zipfile.ZipFile(file)
             names = archive.namelist()
@@ -154,11 +155,11 @@ class _File:
                 )
                 inner = self._unpacked(lambda: self._unzip(member))
                 return inner.open(options.model_copy(update={"sheet": None}), wanted)
-            check_size(self.name, archive)
+            merges = survey(self.name, archive)
             file.seek(0)
         from oddsmith.tables.workbook import open_workbook
 
-        return open_workbook(self.name, file, options, wanted)
+        return open_workbook(self.name, file, options, wanted, merges=merges)
 
     def _only(self, members: list[str]) -> str:
         if self.packed or not members:
@@ -184,9 +185,18 @@ class _File:
     def _chunks(self) -> Iterator[bytes]:
         total = 0
         with self.opener() as file:
-            while chunk := file.read(CHUNK_BYTES):
-                chunk += file.readline(LONGEST_LINE)
+            while chunk := self._lines(file):
                 total += len(chunk)
                 if self.packed:
                     check_unpacked(self.name, total, self.size)
                 yield chunk
+
+    def _lines(self, file: BinaryIO) -> bytes:
+        if self.packed:
+            return file.read(CHUNK_BYTES) + file.readline(LONGEST_LINE)
+        # Finding the end of the line first saves copying the whole chunk to add it.
+        start = file.tell()
+        file.seek(start + CHUNK_BYTES)
+        size = CHUNK_BYTES + len(file.readline(LONGEST_LINE))
+        file.seek(start)
+        return file.read(size)

@@ -13,6 +13,7 @@ from oddsmith.tables.limits import check_columns
 from oddsmith.tables.source import Source
 
 BATCH_CELLS = 2_000_000
+FEW_ROWS = 500
 
 
 def open_frame(data: Any) -> Source:
@@ -28,7 +29,8 @@ def open_frame(data: Any) -> Source:
             for name in data.columns
         ]
         name_columns(source, names)
-        frame = pl.DataFrame({name: from_pandas(data.iloc[:, p]) for p, name in enumerate(source.names)})
+        columns = (from_pandas(column) for _, column in data.items())
+        frame = pl.DataFrame(dict(zip(source.names, columns, strict=True)))
     else:
         raise InputError(
             f"Cannot read a {type(data).__name__}. Give a file's path, or a polars or pandas DataFrame."
@@ -52,6 +54,10 @@ def from_pandas(column: Any) -> pl.Series:
             return pl.Series(column.to_numpy(), nan_to_null=True)
         values = pl.Series(column.to_numpy(dtype=dtype.numpy_dtype, na_value=0))
         return values.scatter(np.flatnonzero(column.isna().to_numpy()), None)
+    if dtype.name in ("str", "string") and len(column) < FEW_ROWS:
+        return pl.Series(
+            [cell if isinstance(cell, str) else None for cell in column.tolist()], dtype=pl.String
+        )
     try:
         codes, distinct = column.factorize()
     except TypeError:  # Cells that are lists or the like.

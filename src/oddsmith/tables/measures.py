@@ -7,7 +7,7 @@ from oddsmith.tables.cells import NO_RESULT_WORDS
 from oddsmith.tables.column import Column, coded
 from oddsmith.tables.distinct import Distinct
 from oddsmith.tables.names import counted, listed, name_words, names_an_amount, option
-from oddsmith.tables.numbers import LIST, doubt_message, read_numbers, whole_if_possible
+from oddsmith.tables.numbers import LIST, doubt_message, read_numbers, unit_key, whole_if_possible
 
 FEW_VALUES = 10
 LONGEST_EXACT = 15
@@ -22,7 +22,7 @@ def holds_numbers(distinct: Distinct, gaps: np.ndarray) -> bool:
 
 def unit_in_name(unit: str, name: str) -> bool:
     words = name_words(unit)
-    return bool(words) and name_words(name)[-len(words) :] == words
+    return bool(words) and list(map(unit_key, name_words(name)[-len(words) :])) == list(map(unit_key, words))
 
 
 class Measures:
@@ -55,8 +55,9 @@ class Measures:
             size = np.abs(self.read.values)
             if size[parsed & bare].max() <= 1 < size[parsed & marked].max():  # 0.45 beside 45%
                 return (unit, marked) if usual else ("", bare)
-        named = unit_in_name(unit, self.column.name) or unit == (self.column.info.unit or "").lower()
-        return (unit, bare | marked) if usual or named or unit in "%$€£" else ("", bare)
+        named = unit_in_name(unit, self.column.name) or unit == unit_key(self.column.info.unit or "")
+        on_limits = self.read.bounds[parsed & marked].all()  # A laboratory's `<50 copies/mL` beside 1200.
+        return (unit, bare | marked) if usual or named or on_limits or unit in "%$€£" else ("", bare)
 
     def are_numbers(self) -> bool:
         exact = self.numbers & (self.read.bounds == 0) & ~self.read.not_detected
@@ -67,11 +68,10 @@ class Measures:
         strays, numbers = self._rows(self.strays), self._rows(self.numbers)
         if not varied:
             return not self._are_grades(values) and (strays <= min(1, numbers - 1) or 20 * strays <= numbers)
-        if (
-            9 * strays <= numbers
-            or (self.distinct.keys.filter(self.strays).n_unique() <= 3 and not self._strays_have_digits())
-            or strays == 1
-        ):
+        # Cells like `15.6 H` hold a value, often an extreme one. Losing many would bias the model.
+        lost = self._rows(self.strays & self.distinct.keys.str.contains(r"\d").to_numpy())
+        few_words = self.distinct.keys.filter(self.strays).n_unique() <= 3 and not lost
+        if few_words or strays == 1 or (9 * strays <= numbers and lost < max(10, numbers / 50)):
             return True
         if numbers >= strays:
             name = self.column.name
@@ -83,9 +83,6 @@ class Measures:
                 "stop",
             )
         return False
-
-    def _strays_have_digits(self) -> bool:
-        return bool(self.distinct.keys.filter(self.strays).str.contains("[0-9]").any())
 
     def _are_codes(self) -> bool:
         """Digits that name things: `008`, a column that also holds `V57` and `E849`, or lists like `1,2,5`."""
@@ -110,7 +107,9 @@ class Measures:
     def _are_grades(self, values: np.ndarray) -> bool:
         """A few values that are not all plain: `5 mg` and `10 mg`; `1`, `2` and `>2`; `2` and `3+`."""
         limits = self.read.values[self.numbers & (self.read.bounds != 0)]
-        graded = self.strays & self.distinct.keys.str.contains(r"[0-9]|^none$").to_numpy() & (self.counts > 1)
+        keys = self.distinct.keys
+        graded = self.strays & keys.str.contains(r"[0-9]|^none$").to_numpy() & (self.counts > 1)
+        graded |= self.numbers & keys.str.contains(r"[+*]$").to_numpy() & (self.counts > 1)
         return self.unit not in ("", "%") or bool(np.isclose(limits[:, None], values).any() or graded.any())
 
     def cast(self) -> pl.Series:

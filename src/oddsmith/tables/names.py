@@ -10,6 +10,7 @@ from oddsmith.tables.cells import tidy
 _AMOUNT_WORDS = {
     *("n", "count", "score", "age", "days", "weeks", "months", "years", "time", "visits"),
     *("dose", "parity", "children", "total", "duration", "weight", "height", "bmi", "cd", "load", "kg", "cm"),
+    *("cost", "costs", "charges", "income"),
 }
 
 
@@ -59,6 +60,10 @@ def pick_part(choice: str, names: Sequence[str], file: str) -> str:
 
 
 def describe_columns(columns: Sequence[str]) -> str:
+    if len(columns) == 1 and re.search(r"[,;].*[,;]", columns[0]):
+        return (
+            f" Each row is one cell, headed {listed(columns)}. Split it with a spreadsheet's Text to Columns."
+        )
     if len(columns) == 1:
         return f" Its one column is {listed(columns)}; if it should have more, give --delimiter."
     return f" Its columns are {listed(columns, 12)}; if those are not its names, give --header-row."

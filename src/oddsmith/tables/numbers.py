@@ -1,4 +1,4 @@
-"""Numbers as people write them: `12,5`, `1,200`, `45%`, `70 kg`, `<50`, `TND`."""
+"""Numbers as people write them: `12,5`, `1,200`, `45%`, `70 kg`, `<50`, `90+`, `TND`."""
 
 from dataclasses import dataclass
 
@@ -13,6 +13,7 @@ EITHER_MARK = r"[1-9][0-9]{0,2}[.,][0-9]{3}"
 LIST = r"^[0-9]{1,2}(, ?[0-9]{1,2}){2,}$"
 """`1,2,5`: the answers to a question that allows several."""
 
+_MARKED = r"^[-<> ]*[0-9][0-9 \u00a0\u202f]*[.,][0-9.,]*[0-9][ %]*$"
 _GROUPS = r"[1-9][0-9]{0,2}(?:%s[0-9]{3})+"
 _INDIAN = r"[1-9][0-9]?(?:,[0-9]{2})+,[0-9]{3}"
 _SPACED = _GROUPS % "[ ’']"
@@ -27,6 +28,20 @@ _PARTS = (
 _LOOKALIKES = dict(
     zip("０１２３４５６７８９．，＜＞％－−–\u00a0\u202f\u2009", "0123456789.,<>%---   ", strict=True)
 )
+_UNIT_SPELLINGS = {
+    spelling: unit
+    for unit, spellings in {
+        "years": ("year", "yrs", "yr", "y"),
+        "months": ("month", "mths", "mth", "mos", "mo"),
+        "weeks": ("week", "wks", "wk"),
+        "days": ("day",),
+        "hours": ("hour", "hrs", "hr"),
+        "minutes": ("minute", "mins", "min"),
+        "kg": ("kgs",),
+        "lb": ("lbs",),
+    }.items()
+    for spelling in spellings
+}
 
 
 @dataclass(frozen=True)
@@ -49,7 +64,7 @@ class Numbers:
     bounds: np.ndarray
     """-1 for `<50`, 1 for `>1000`, and otherwise 0."""
     units: pl.Series
-    """In lower case; "" where there is none."""
+    """As `unit_key` gives them; "" where there is none."""
     not_detected: np.ndarray
     decimal_commas: bool = False
     doubtful: str | None = None
@@ -62,11 +77,10 @@ def file_marks(sample: pl.DataFrame, decimal: str | None, delimiter: str | None)
         return Marks(decimal, True, delimiter)
     rows = max(50_000 // max(sample.width, 1), 20)
     texts = [column.alias("cell").head(rows) for column in sample if column.dtype == pl.String]
-    texts = [text for text in texts if not text.str.contains(LIST).any()]
     points = commas = 0
-    if texts:
-        cells = pl.concat(texts)
-        marked = cells.filter(cells.str.contains(r"^[-<> ]*[0-9][0-9 \u00a0\u202f]*[.,][0-9.,]*[0-9][ %]*$"))
+    if texts and pl.concat(texts).str.contains(_MARKED).any():
+        cells = pl.concat(text.clear() if text.str.contains(LIST).any() else text for text in texts)
+        marked = cells.filter(cells.str.contains(_MARKED))
         digits = marked.str.replace_all(r"[^0-9.,]", "")
         point, comma = (digits.str.contains(pattern) for pattern in (_WITH_POINT, _WITH_COMMA))
         points, commas = int((point & ~comma).sum()), int((comma & ~point).sum())
@@ -112,6 +126,11 @@ def read_numbers(texts: pl.Series, marks: Marks) -> Numbers:
 def _take_apart(texts: pl.Series) -> pl.DataFrame:
     """Each text's value with a decimal point and with a decimal comma, where it has one."""
     text = pl.first().str.replace_many(_LOOKALIKES).str.strip_chars(" \t\r\n\0'").str.to_lowercase()
+    text = (
+        text.str.replace(r'^="(.*)"$', "$1")
+        .str.replace(r"^([0-9]{2,}) ?\+$", ">$1")
+        .str.strip_chars_end(" *")
+    )
     digits = pl.col("digits")
 
     def value(pattern: str, grouping: str) -> pl.Expr:
@@ -130,7 +149,7 @@ def _take_apart(texts: pl.Series) -> pl.DataFrame:
         point=pl.coalesce(value(_WITH_POINT, r"[ ’',]"), pl.col("text").cast(pl.Float64, strict=False)),
         comma=value(_WITH_COMMA, r"[ ’'.]"),
         bound=pl.when(pl.col("bound") == "<").then(-1).when(pl.col("bound") == ">").then(1).otherwise(0),
-        unit=pl.coalesce("currency", "unit", pl.lit("")).str.strip_chars(". "),
+        unit=pl.coalesce("currency", "unit", pl.lit("")).str.strip_chars(". ").replace(_UNIT_SPELLINGS),
         not_detected=pl.col("text").is_in(NOT_DETECTED_WORDS),
     )
 
@@ -157,6 +176,11 @@ def _column_mark(parts: pl.DataFrame, either: np.ndarray, plain: pl.Series, mark
     if marks.delimiter == ";" or dotted.any() != dotted.all():
         return None
     return "point" if beside_counts != dotted.all() else None
+
+
+def unit_key(unit: str) -> str:
+    """`Yrs` and `year` are one unit."""
+    return _UNIT_SPELLINGS.get(unit.lower(), unit.lower())
 
 
 def whole_if_possible(numbers: pl.Series) -> pl.Series:

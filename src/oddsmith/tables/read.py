@@ -15,7 +15,7 @@ from oddsmith.tables.gather import gather
 from oddsmith.tables.infer import type_column
 from oddsmith.tables.options import ReadOptions
 from oddsmith.tables.source import Source, cells_of
-from oddsmith.tables.table import Finding, Table
+from oddsmith.tables.table import ColumnInfo, Finding, Table
 
 
 def read_table(source: Any, **options: Any) -> pl.DataFrame:
@@ -38,16 +38,15 @@ def read_table(source: Any, **options: Any) -> pl.DataFrame:
     for finding in table.notes:
         if finding.severity == "warning":
             warnings.warn(finding.message, OddsmithWarning, stacklevel=2)
-    columns = {}
-    for name, info in table.columns.items():
-        cells = cells_of(table.frame, name)
-        columns[name] = _unordered(cells) if isinstance(cells.dtype, pl.Enum) and not info.ordered else cells
-    return pl.DataFrame(columns)
+    columns = map_ahead(lambda name: _public(cells_of(table.frame, name), table.columns[name]), table.columns)
+    return pl.DataFrame(dict(zip(table.columns, columns, strict=True)))
 
 
-def _unordered(levels: pl.Series) -> pl.Series:
-    """An Enum would pass for a declared order, and so change the reference level."""
-    return levels.dtype.categories.cast(pl.Categorical).gather(levels.to_physical())  # type: ignore[attr-defined]
+def _public(cells: pl.Series, info: ColumnInfo) -> pl.Series:
+    """An Enum passes for a declared order, and so changes the reference level. Keep only those that are one."""
+    if info.ordered or not isinstance(cells.dtype, pl.Enum):
+        return cells
+    return cells.dtype.categories.cast(pl.Categorical).gather(cells.to_physical())
 
 
 def load_table(source: Any, options: ReadOptions) -> Table:

@@ -11,7 +11,6 @@ from python_calamine import (
     CalamineSheet,
     CalamineWorkbook,
     CellError,
-    MergedCellsNotSupported,
     SheetTypeEnum,
     SheetVisibleEnum,
     load_workbook,
@@ -27,9 +26,12 @@ from oddsmith.tables.options import ReadOptions
 from oddsmith.tables.source import Source
 
 
-def open_workbook(name: str, file: BinaryIO, options: ReadOptions, wanted: Sequence[str]) -> Source:
+def open_workbook(
+    name: str, file: BinaryIO, options: ReadOptions, wanted: Sequence[str], *, merges: bool
+) -> Source:
+    """`merges` is False where the workbook has no merged cells, or its format's cannot be read."""
     source = Source(name, [], lambda: iter([frame]), workbook=True)
-    sheet = _choose_sheet(load_workbook(file), options.sheet, wanted, source)
+    sheet = _choose_sheet(load_workbook(file), options.sheet, wanted, source, merges)
     # Rows keep the numbers that the spreadsheet shows.
     above: list[list[Any]] = [[None] * sheet.width] * (sheet.start[0] if sheet.start else 0)
     rows = above + sheet.to_python(preserve_errors=True, empty_as_none=True)
@@ -37,7 +39,8 @@ def open_workbook(name: str, file: BinaryIO, options: ReadOptions, wanted: Seque
     header = find_header([list(map(_text, row)) for row in head], name, options.header_row)
     for note in header.notes:
         source.tell(note)
-    _fill_merged(rows, sheet, header.first_data_row, source)
+    if merges:
+        _fill_merged(rows, sheet, header.first_data_row, source)
 
     cells = list(zip(*rows[header.first_data_row :], strict=True)) or [()] * sheet.width
     columns = [_typed(column) for column in cells]
@@ -79,12 +82,8 @@ def _text(cell: object) -> str:
 
 def _fill_merged(rows: list[list[Any]], sheet: CalamineSheet, first_data_row: int, source: Source) -> None:
     """A cell merged down a column, such as a clinic beside its patients, holds for each of its rows."""
-    try:
-        ranges = sheet.merged_cell_ranges
-    except MergedCellsNotSupported:
-        return
     left = sheet.start[1] if sheet.start else 0
-    for (top, column), (bottom, right) in ranges:
+    for (top, column), (bottom, right) in sheet.merged_cell_ranges:
         if first_data_row <= top < bottom and column == right and 0 <= column - left < sheet.width:
             for row in rows[top + 1 : bottom + 1]:
                 if any(cell is not None for cell in row):
@@ -93,14 +92,18 @@ def _fill_merged(rows: list[list[Any]], sheet: CalamineSheet, first_data_row: in
 
 
 def _choose_sheet(
-    book: CalamineWorkbook, choice: str | None, wanted: Sequence[str], source: Source
+    book: CalamineWorkbook, choice: str | None, wanted: Sequence[str], source: Source, merges: bool
 ) -> CalamineSheet:
     """The one sheet that holds the table. Notes and code lists are passed over; rival tables are not."""
     worksheets = [sheet for sheet in book.sheets_metadata if sheet.typ == SheetTypeEnum.WorkSheet]
     if choice is not None:
-        return _load(book, pick_part(choice, [sheet.name for sheet in worksheets], source.name), source)
+        return _load(
+            book, pick_part(choice, [sheet.name for sheet in worksheets], source.name), source, merges
+        )
     sheets = [
-        _load(book, sheet.name, source) for sheet in worksheets if sheet.visible == SheetVisibleEnum.Visible
+        _load(book, sheet.name, source, merges)
+        for sheet in worksheets
+        if sheet.visible == SheetVisibleEnum.Visible
     ]
     sheets = sorted(filter(_size, sheets), key=_size, reverse=True)
     if not sheets:
@@ -128,11 +131,8 @@ def _size(sheet: CalamineSheet) -> int:
     return sheet.height * sheet.width
 
 
-def _load(book: CalamineWorkbook, name: str, source: Source) -> CalamineSheet:
-    try:
-        sheet = book.get_sheet_by_name(name, load_merged_cells=True)
-    except MergedCellsNotSupported:
-        sheet = book.get_sheet_by_name(name, load_merged_cells=False)
+def _load(book: CalamineWorkbook, name: str, source: Source, merges: bool) -> CalamineSheet:
+    sheet = book.get_sheet_by_name(name, load_merged_cells=merges)
     check_cells(source.name, _size(sheet), MOST_SHEET_CELLS)
     return sheet
 

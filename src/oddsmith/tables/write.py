@@ -2,7 +2,6 @@
 
 import datetime as dt
 import gzip
-import io
 import math
 import tempfile
 from collections.abc import Iterable
@@ -13,7 +12,6 @@ import polars as pl
 
 from oddsmith.errors import InputError
 from oddsmith.files import PathLike, replacing
-from oddsmith.tables.ahead import map_ahead
 from oddsmith.tables.distinct import as_text
 from oddsmith.tables.source import is_text
 
@@ -55,16 +53,13 @@ def write_batches(batches: Iterable[pl.DataFrame], path: PathLike) -> None:
 
 def write_csv(batches: Iterable[pl.DataFrame], file: IO[bytes], separator: str = ",") -> None:
     """UTF-8 text in which a cell that a spreadsheet would run as a formula gains a leading apostrophe."""
-
-    def as_csv(numbered: tuple[int, pl.DataFrame]) -> io.BytesIO:
-        (number, batch), text = numbered, io.BytesIO()
+    for number, batch in enumerate(batches):
         for rows in [batch] if number else [pl.DataFrame([batch.columns], orient="row"), batch]:
             safe = pl.DataFrame([_defused(_flat(cells.alias(str(p)))) for p, cells in enumerate(rows)])
-            safe.write_csv(text, include_header=False, separator=separator)
-        return text
-
-    for text in map_ahead(as_csv, enumerate(batches)):
-        file.write(text.getbuffer())
+            if file.seekable():
+                safe.write_csv(file, include_header=False, separator=separator)
+            else:  # polars would hide a closed pipe behind a plain OSError.
+                file.write(safe.write_csv(include_header=False, separator=separator).encode())
 
 
 def _defused(cells: pl.Series) -> pl.Series:

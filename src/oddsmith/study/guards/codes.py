@@ -38,6 +38,7 @@ def missing_codes(tally: Tally, confirmed: tuple[str, ...]) -> Iterator[Finding]
             f"{option('--not-na', *codes, column=name)}.",
         )
         return
+    yield from _lone_extremes(tally, real)
     for position in np.flatnonzero(np.isin(tally.values, (999, 9999, 99999)) & ~real).tolist():
         around = np.delete(tally.rows[max(position - 5, 0) : position + 6], min(position, 5))
         if size > 20 and tally.rows[position] >= 10 * around.max():
@@ -47,6 +48,23 @@ def missing_codes(tally: Tally, confirmed: tuple[str, ...]) -> Iterator[Finding]
                 name,
                 f"{name!r} is {code} in {tally.rows[position]:,} rows, far more often than the values "
                 f"around it. If that means missing, give {option('--na', code, column=name)}.",
+            )
+
+
+def _lone_extremes(tally: Tally, real: np.ndarray) -> Iterator[Finding]:
+    """A weight of 7000 can flatten a whole slope."""
+    if len(tally.values) < 20:
+        return
+    for end, inner, other in ((0, 1, -1), (-1, -2, 0)):
+        value, nearest, farthest = tally.values[[end, inner, other]]
+        if abs(value - nearest) > 5 * abs(nearest - farthest) and not real[end]:
+            low, high = sorted((nearest, farthest))
+            yield Finding(
+                "warning",
+                tally.name,
+                f"{tally.name!r} is {tally.shown(end)} in {counted(int(tally.rows[end]), 'row')}, while its other "
+                f"values run from {low:.10g} to {high:.10g}. If that is a slip, correct it or give "
+                f"{option('--na', tally.shown(end), column=tally.name)}.",
             )
 
 

@@ -33,7 +33,11 @@ def leak(tally: Tally) -> str | None:
     if tally.gap_rows:
         rows = np.array([tally.gap_rows, tally.filled])
         hits = np.array([tally.gap_events, events - tally.gap_events])
-        if _sure(_best_auc(rows, hits), rows, hits) or _settled(rows, hits) is not None:
+        if (
+            _sure(_best_auc(rows, hits), rows, hits)
+            or _settled(rows, hits) is not None
+            or _filled_for_events(tally)
+        ):
             return (
                 f"is empty for {tally.gap_events / events:.0%} of patients with the event and "
                 f"{(tally.gap_rows - tally.gap_events) / (total - events):.0%} of those without"
@@ -53,6 +57,17 @@ def leak(tally: Tally) -> str | None:
     if not grouped and auc >= TAIL_AUC and _has_pure_tail(tally):
         return f"settles the outcome over much of its range (AUC {auc:.2f})"
     return None
+
+
+def _filled_for_events(tally: Tally) -> bool:
+    """Whether only patients with the event have a value, as with a cause of death that is often unrecorded."""
+    hits = int(tally.events.sum())
+    expected = tally.filled * (1 - (hits + tally.gap_events) / (tally.filled + tally.gap_rows))
+    if tally.filled - hits > 0.01 * expected:
+        return False
+    if _HINDSIGHT.fullmatch(" ".join(tally.words)):
+        return expected >= 5
+    return len(tally.values) > 1 and expected >= 15 and 3 * hits >= tally.gap_events
 
 
 def _is_hindsight(tally: Tally) -> bool:

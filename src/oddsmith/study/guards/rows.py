@@ -5,8 +5,8 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 import polars as pl
 
+from oddsmith.encoding.levels import FEWEST_GAPS, FEWEST_ROWS_OF_A_LEVEL, MANY_LEVELS
 from oddsmith.study.guards.tally import Tally
-from oddsmith.study.guards.unusable import FEW_GAPS, MANY_LEVELS, RARE_ROWS
 from oddsmith.tables.limits import MOST_PARAMETERS
 from oddsmith.tables.names import counted, listed, spelled
 from oddsmith.tables.table import Finding
@@ -75,8 +75,8 @@ def enough_events(tallies: Sequence[Tally], y: np.ndarray | None) -> Iterator[Fi
 
 
 def _parameters(tally: Tally) -> int:
-    gap = tally.gap_rows >= FEW_GAPS
+    gap = tally.gap_rows >= FEWEST_GAPS
     if tally.levels is None:
         return 1 + gap
-    rare = int((tally.rows < RARE_ROWS).sum()) if len(tally.rows) > MANY_LEVELS else 0
+    rare = int((tally.rows < FEWEST_ROWS_OF_A_LEVEL).sum()) if len(tally.rows) > MANY_LEVELS else 0
     return len(tally.rows) - max(rare - 1, 0) - 1 + gap

@@ -5,16 +5,16 @@ import re
 import numpy as np
 import polars as pl
 
+from oddsmith.encoding.levels import FEWEST_GAPS, FEWEST_ROWS_OF_A_LEVEL, MANY_LEVELS
 from oddsmith.study.guards.tally import Tally
-from oddsmith.tables.names import name_words
+from oddsmith.tables.names import name_words, names_an_amount
 
 IDENTIFIER = "an identifier"
 ROW_NUMBER = "a row number"
 PERSONAL = "names or contact details"
 FREE_TEXT = "free text"
+NUMBERED_DATES = "dates written as numbers"
 
-# The encoder pools levels with under 20 rows in a column of over 20 levels, and ignores under 10 gaps.
-MANY_LEVELS, RARE_ROWS, FEW_GAPS = 20, 20, 10
 MOST_GROUPS = 30
 
 _PERSON = (
@@ -26,7 +26,10 @@ _PERSON_ID = re.compile(
     r"(.* )?(mrn|ssn|uid|uuid|guid|pid|ptid|seqn)"
 )
 _ANY_ID = re.compile(r".* (id|identifier)|id .*")
-_WEAK_ID = re.compile(rf".* (no|nr|nbr|num|number|code|key|#)|{_PERSON}|zip|postcode|zipcode|accession")
+_WEAK_ID = re.compile(
+    rf".* (no|nr|nbr|num|number|code|key|#)|{_PERSON}|zip|postcode|zipcode|accession|"
+    r"(hosp|hospital|enc|visit|stay|adm|reg|acct|account|art|ip|op)(id|no|nr|num|number)"
+)
 _COUNTER = re.compile(
     r"s ?no|s n|sn|sl no|sr no|no|#|row( ?(num|number|names?))?|index|obs|unnamed \d+|column \d+|x"
 )
@@ -66,10 +69,16 @@ def reason(tally: Tally, cells: pl.Series) -> str | None:
     distinct, name = len(tally.values), spoken(tally.name)
     if not distinct:
         return "empty"
-    if distinct == 1 and (tally.gap_rows < FEW_GAPS or tally.filled == 1):
+    if distinct == 1 and (tally.gap_rows < FEWEST_GAPS or tally.filled == 1):
         return "constant"
+    if 20 * tally.filled < tally.gap_rows and (
+        re.fullmatch(r"column \d+", name) or 1 < distinct <= tally.filled < 10
+    ):
+        return "almost empty"  # Such as notes typed beside the table.
     if distinct > 2 and _PERSONAL.fullmatch(name):
         return PERSONAL
+    if tally.levels is None and _are_dates(tally):
+        return NUMBERED_DATES
     if tally.levels is None and not tally.whole:
         return None
     if distinct > 2 and _PERSON_ID.fullmatch(name) and not (name.endswith("code") and is_group_code(tally)):
@@ -79,6 +88,16 @@ def reason(tally: Tally, cells: pl.Series) -> str | None:
     if _ANY_ID.fullmatch(name) and distinct > 2 and not is_group_code(tally):
         return IDENTIFIER
     return _numbers_reason(tally, name, cells)
+
+
+def _are_dates(tally: Tally) -> bool:
+    """20240131; or a spreadsheet's count of days since 1900, under a name that says it is a date."""
+    values = tally.values
+    if values[0] >= 1900_01_01 and values[-1] <= 2099_12_31 and tally.whole:
+        months, days = values // 100 % 100, values % 100
+        return bool(((months >= 1) & (months <= 12) & (days >= 1) & (days <= 31)).all())
+    named = {"date", "dob", "birthdate"} & set(tally.words) and not names_an_amount(tally.name)
+    return bool(named and np.median(values) > 10_000 and values[0] > 0 and values[-1] < 73_000)
 
 
 def is_group_code(tally: Tally) -> bool:
@@ -94,7 +113,7 @@ def _levels_reason(tally: Tally, name: str) -> str | None:
         return FREE_TEXT
     if distinct == tally.filled and distinct >= 5:
         return text_reason(tally.name, pl.Series(tally.levels))
-    if distinct > MANY_LEVELS and 10 * tally.rows[tally.rows >= RARE_ROWS].sum() < tally.filled:
+    if distinct > MANY_LEVELS and 10 * tally.rows[tally.rows >= FEWEST_ROWS_OF_A_LEVEL].sum() < tally.filled:
         return (
             IDENTIFIER if named_as_identifier(tally.name) or _one_pattern(tally) else "almost all rare values"
         )
@@ -102,9 +121,9 @@ def _levels_reason(tally: Tally, name: str) -> str | None:
 
 
 def _one_pattern(tally: Tally) -> bool:
-    """`P001`, `P002`, and so on."""
+    """`P001`, `P002`, and so on; but not weeks and days, blood pressures or times."""
     shapes = {re.sub(r"\d+", "0", level) for level in tally.levels or ()}
-    return len(shapes) == 1 and shapes != {"0"}
+    return len(shapes) == 1 and not shapes & {"0", "0+0", "0/0", "0:0"}
 
 
 def _numbers_reason(tally: Tally, name: str, cells: pl.Series) -> str | None:
@@ -126,5 +145,5 @@ def _numbers_reason(tally: Tally, name: str, cells: pl.Series) -> str | None:
     if distinct == filled and (cells.drop_nulls().is_sorted() and np.median(np.diff(values)) <= 3):
         return IDENTIFIER
     digits = np.floor(np.log10(values[[0, -1]].clip(1))) + 1
-    rounded = np.mean(values % 10 == 0) > 0.5
-    return IDENTIFIER if digits[0] == digits[1] >= 7 and 4 * distinct >= filled and not rounded else None
+    amounts = np.mean(values % 10 == 0) > 0.5 or names_an_amount(tally.name)
+    return IDENTIFIER if digits[0] == digits[1] >= 7 and 4 * distinct >= filled and not amounts else None
