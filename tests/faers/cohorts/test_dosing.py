@@ -101,7 +101,7 @@ def test_text_is_read_only_where_the_coded_fields_are_empty():
 def test_the_figures_that_the_manual_gives_for_real_text():
     """The sample is model-labelled. Its rows, from 0, are `random.Random(2027).sample(range(883), 100)`."""
     texts = pl.read_csv(shared("faers/dose_text.csv"), infer_schema=False).select(text="dose_vbm")
-    read = texts.join(read_dose_text(texts["text"]), on="text", how="left", maintain_order="left")
+    read = texts.join(read_dose_text(texts["text"].unique()), on="text", how="left", maintain_order="left")
     labels = pl.read_csv(Path(__file__).parents[1] / "data" / "dose_text_labels.csv")
     manual = (Path(__file__).parents[3] / "docs" / "faers.md").read_text(encoding="utf-8")
     for column in ("dose_ug", "frequency"):

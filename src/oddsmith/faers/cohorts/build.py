@@ -14,9 +14,10 @@ from oddsmith.faers.cohorts.frequencies import read_code
 from oddsmith.faers.cohorts.from_dashboard import dashboard_candidates, dashboard_suspects
 from oddsmith.faers.cohorts.from_store import store_candidates, store_suspects
 from oddsmith.faers.cohorts.measures import DURATION_GAPS
-from oddsmith.faers.cohorts.names import drug_name, near_names, spelled
+from oddsmith.faers.cohorts.names import near_names
 from oddsmith.faers.cohorts.options import CohortOptions
 from oddsmith.faers.cohorts.selection import Selection, read_drug_map
+from oddsmith.faers.cohorts.spellings import drug_name
 from oddsmith.faers.cohorts.versions import Counts
 from oddsmith.faers.flow import CohortFlow, FlowStep, flow_json, flow_path
 from oddsmith.faers.store import Store
@@ -122,7 +123,7 @@ def drugs(source: PathLike, pattern: str = "", *, drug_map: PathLike | None = No
     suspects = (
         store_suspects(Store(path), overrides) if path.is_dir() else dashboard_suspects(path, overrides)
     )
-    text = spelled([pattern], drug_name(pl.first()))[0] or ""
+    text = pl.select(drug_name(pl.lit(pattern))).item() or ""
     found = suspects.filter(pl.any_horizontal(pl.col("name", "ingredient").str.contains(text, literal=True)))
     if found.is_empty():
         raise InputError(

@@ -2,6 +2,8 @@
 
 import polars as pl
 
+from oddsmith.faers.cohorts.spellings import code, read_each
+
 _NAMES = """
 AE UNITED ARAB EMIRATES; AR ARGENTINA; AT AUSTRIA; AU AUSTRALIA; BD BANGLADESH; BE BELGIUM; BG BULGARIA;
 BR BRAZIL; CA CANADA; CH SWITZERLAND; CL CHILE; CN CHINA; CO COLOMBIA; CR COSTA RICA; CY CYPRUS;
@@ -19,7 +21,7 @@ VE VENEZUELA; VN VIET NAM; ZA SOUTH AFRICA
 _CODES = {entry.strip()[3:]: entry.strip()[:2] for entry in _NAMES.split(";")}
 
 
-def country(column: str) -> pl.Expr:
-    """The code of a country. A name that is not listed here stays as it was written."""
-    name = pl.col(column).str.strip_chars().str.to_uppercase()
-    return name.replace({**_CODES, "COUNTRY NOT SPECIFIED": None, "": None})
+def country(names: pl.Series) -> pl.Series:
+    """The code of each country. A name that is not listed here stays as it was written."""
+    codes = {**_CODES, "COUNTRY NOT SPECIFIED": None, "": None}
+    return read_each(names, lambda name: code(name).replace(codes).cast(pl.Categorical))

@@ -11,6 +11,8 @@ from typing import NamedTuple
 import polars as pl
 
 from oddsmith.faers.cohorts.frequencies import FREQUENCY, NUMBER, read_code, read_phrase
+from oddsmith.faers.cohorts.spellings import code, number, read_each
+from oddsmith.tables.distinct import Distinct
 
 _SPELLINGS = {
     1e9: "KG",
@@ -78,9 +80,9 @@ def _meaning(token: str) -> _Token:
 
 
 def read_dose_text(texts: pl.Series) -> pl.DataFrame:
-    """Each distinct `text`, with the `dose_ug` and `frequency` that it states beyond doubt."""
+    """Each `text` of these distinct ones, with the `dose_ug` and `frequency` that it states beyond doubt."""
     tidy = pl.col("text").str.replace_all("[µμ]", "u").str.to_uppercase().str.replace_all(r"\s+", " ")
-    distinct = texts.drop_nulls().unique().to_frame("text")
+    distinct = texts.to_frame("text")
     tokens = distinct.with_columns(token=tidy.str.strip_chars().str.extract_all(_TOKEN))
     tokens = tokens.explode("token").drop_nulls("token")
     vocabulary = tokens["token"].unique()
@@ -100,7 +102,7 @@ def read_dose_text(texts: pl.Series) -> pl.DataFrame:
         pl.when(~pl.col("clouds_dose")).then("dose_ug"),
         pl.when(~pl.col("clouds_frequency") & ~partly).then("frequency"),
     )
-    return distinct.join(stated, on="text", how="left")
+    return distinct.join(stated, on="text", how="left", maintain_order="left")
 
 
 def agreed(column: str) -> pl.Expr:
@@ -111,25 +113,19 @@ def agreed(column: str) -> pl.Expr:
 
 def read_regimens(rows: pl.DataFrame) -> pl.DataFrame:
     """For each row of DRUG in turn: `dose_ug`, `frequency`, and whether each was read from the text."""
-    codes = {code: read_code(code) for code in rows["dose_freq"].drop_nulls().unique()}
-    amount, unit, micrograms = pl.col("amount"), pl.col("unit"), pl.col("micrograms")
-    rows = rows.select(
-        text="dose_vbm",
-        amount=pl.col("dose_amt").str.strip_chars().cast(pl.Float64, strict=False),
-        unit=pl.col("dose_unit").str.strip_chars().str.to_uppercase(),
-        coded_frequency=pl.col("dose_freq").replace_strict(codes, default=None, return_dtype=pl.String),
-    )
-    rows = rows.with_columns(micrograms=(amount * unit.replace_strict(MICROGRAMS, default=None)).round(9))
-    rows = rows.with_columns(
+    units, codes, texts = (Distinct.of(rows[field]) for field in ("dose_unit", "dose_freq", "dose_vbm"))
+    unit = pl.select(code(pl.lit(units.texts))).to_series()
+    amount = read_each(rows["dose_amt"], number)
+    factor = unit.replace_strict(MICROGRAMS, default=None, return_dtype=pl.Float64)
+    micrograms = (amount * units.spread(factor)).round(9)
+    coded = pl.select(
         # A coded dose in tablets or millilitres is a gap. Text is not asked for a second opinion.
-        has_coded_dose=(amount.is_not_null() & ~unit.is_in(["", "UNK"])).fill_null(False),
+        has_coded_dose=(amount.is_not_null() & units.spread(~unit.is_in(["", "UNK"]))).fill_null(False),
         coded_dose=pl.when(micrograms.is_finite() & (micrograms > 0)).then(micrograms),
+        coded_frequency=codes.spread(pl.Series(map(read_code, codes.texts), dtype=pl.Categorical)),
     )
-    texts = read_dose_text(rows["text"])
-    found = rows["text"].replace_strict(
-        texts["text"], range(texts.height), default=None, return_dtype=pl.UInt32
-    )
-    return rows.with_columns(texts[column].gather(found) for column in ("dose_ug", "frequency")).select(
+    stated = read_dose_text(texts.texts).select("dose_ug", pl.col("frequency").cast(pl.Categorical))
+    return coded.with_columns(map(texts.spread, stated)).select(
         dose_ug=pl.when("has_coded_dose").then("coded_dose").otherwise("dose_ug"),
         frequency=pl.coalesce("coded_frequency", "frequency"),
         dose_from_text=~pl.col("has_coded_dose") & pl.col("dose_ug").is_not_null(),

@@ -11,10 +11,9 @@ import polars as pl
 
 from oddsmith.errors import InputError
 from oddsmith.faers.cohorts import measures
-from oddsmith.faers.cohorts.countries import country
-from oddsmith.faers.cohorts.names import commonest_ingredients, drug_name, with_ingredients
-from oddsmith.faers.cohorts.options import EXTRA_COLUMNS
+from oddsmith.faers.cohorts.names import commonest_ingredients, with_ingredients
 from oddsmith.faers.cohorts.selection import Candidates, Selection
+from oddsmith.faers.cohorts.spellings import drug_name
 from oddsmith.faers.cohorts.text_table import read_text_table
 from oddsmith.faers.quarters import as_ranges
 
@@ -34,7 +33,7 @@ _OPTIONAL_HEADINGS = {
     "quarters": {"first_received": "Initial FDA Received Date"},
     "weight": {"wt": "Patient Weight"},
     "reporter": {"occp_cod": "Reporter Type"},
-    "country": {"country": "Country where Event occurred"},
+    "country": {"occr_country": "Country where Event occurred"},
     "other_drugs": {"concomitants": "Concomitant Product Names"},
 }
 _OUTCOMES = {
@@ -152,24 +151,11 @@ def _describe(cases: pl.DataFrame, selection: Selection, path: Path) -> pl.DataF
     for measure in {"age", "wt"} & set(cases.columns):
         parts = pl.col(measure).str.splitn(" ", 2).struct
         cases = cases.with_columns(parts[0].alias(measure), parts[1].alias(f"{measure}_cod"))
-    cases = measures.with_age(cases.lazy()).collect()
-    suspects = pl.max_horizontal(_listed("names"), _listed("ingredients"), 1)
-    extras = {
-        "weight": measures.weight_kg(),
-        "reporter": measures.reporter(),
-        "country": country("country"),
-        "other_drugs": suspects - 1 + _listed("concomitants"),
-    }
-    return cases.join(severe, on="primaryid", how="left").select(
-        "caseid",
-        "drug",
-        "indication",
-        "unmapped",
-        measures.sex(),
-        "age",
-        "age_refused",
-        "age_unitless",
-        *(column.alias(EXTRA_COLUMNS[name]) for name, column in extras.items() if name in options.add),
+    cases = measures.with_patient(cases, options.add)
+    if "other_drugs" in options.add:
+        suspects = pl.max_horizontal(_listed("names"), _listed("ingredients"), 1)
+        cases = cases.with_columns(other_drugs=suspects - 1 + _listed("concomitants"))
+    return cases.join(severe, on="primaryid", how="left").with_columns(
         severe=pl.col("severe").fill_null(False).cast(pl.Int8),
         has_outcome=pl.col("severe").is_not_null(),
     )

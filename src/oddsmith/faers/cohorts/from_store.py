@@ -10,11 +10,11 @@ import polars as pl
 from numpy.typing import NDArray
 
 from oddsmith.faers.cohorts import measures
-from oddsmith.faers.cohorts.countries import country
 from oddsmith.faers.cohorts.dosing import agreed, read_regimens
 from oddsmith.faers.cohorts.links import Links
-from oddsmith.faers.cohorts.names import drug_name, learn_ingredients, with_ingredients
+from oddsmith.faers.cohorts.names import learn_ingredients, with_ingredients
 from oddsmith.faers.cohorts.selection import Candidates, Selection
+from oddsmith.faers.cohorts.spellings import code, drug_name, read_each
 from oddsmith.faers.cohorts.versions import Counts, coverage_notes, current_reports
 from oddsmith.faers.store import Store
 from oddsmith.parallel import Progress
@@ -111,25 +111,19 @@ class _Quarter:
         if "other_drugs" in options.add:
             details.append(self._other_drugs(links, cases["name"]))
         cases = cases.hstack([column for detail in details for column in detail])
-        described = measures.with_age(cases.lazy()).with_columns(
+        described = cases.with_columns(
             pl.col("severe").fill_null(False).cast(pl.Int8),
             has_outcome=pl.col("severe").is_not_null(),
             later_version=bool(options.quarters) and self.name not in options.quarters,
         )
-        described = measures.with_duration(described, self.name, options.keep_filled_dates)
+        dated = measures.with_duration(described, self.name, options.keep_filled_dates)
         # A category takes a quarter of the memory of text, while all quarters wait to be ranked and sorted.
-        return described.select(*options.columns, *_MARKS).cast({pl.String: pl.Categorical}).collect()
+        return dated.select(*options.columns, *_MARKS).cast({pl.String: pl.Categorical}).collect()
 
     def _patients(self, cases: pl.DataFrame, added: tuple[str, ...]) -> pl.DataFrame:
-        extras = {
-            "weight": measures.weight_kg(),
-            "reporter": measures.reporter(),
-            "country": pl.coalesce(country("occr_country"), country("reporter_country")).alias("country"),
-        }
-        columns = [*map(pl.col, ["event_dt", "age", "age_cod"]), measures.sex()]
-        columns += [column for name, column in extras.items() if name in added]
-        read = {name for column in columns for name in column.meta.root_names()}
-        return self._read("demo", *sorted(read))[cases["demo_row"]].select(columns)
+        fields = [field for name in added for field in measures.ADDED_FIELDS.get(name, ())]
+        demo = self._read("demo", "event_dt", "age", "age_cod", "sex", *dict.fromkeys(fields))
+        return measures.with_patient(demo[cases["demo_row"]], added)
 
     def _starts(self, links: Links) -> pl.DataFrame:
         """The first start of therapy. As text, "2015" sorts before "20150314", which it may precede."""
@@ -138,8 +132,8 @@ class _Quarter:
 
     def _outcomes(self, links: Links, severe: tuple[str, ...]) -> pl.DataFrame:
         outcomes = links.of_reports(self._read("outc", "primaryid", "outc_cod").drop_nulls())
-        code = pl.col("outc_cod").str.strip_chars().str.to_uppercase()
-        return links.merged(outcomes.select("case", severe=code.is_in(severe)), pl.col("severe").any())
+        is_severe = read_each(outcomes["outc_cod"], lambda text: code(text).is_in(severe))
+        return links.merged(outcomes.select("case", severe=is_severe), pl.col("severe").any())
 
     def _other_drugs(self, links: Links, suspects: pl.Series) -> pl.DataFrame:
         """Drugs are counted by name, since one drug may be listed once for each of its doses."""
@@ -163,8 +157,6 @@ def _dosing(links: Links, drugs: pl.DataFrame) -> pl.DataFrame:
 
 
 def _with_names(drugs: pl.DataFrame, columns: list[str]) -> pl.DataFrame:
-    """Add `name` and `ingredient`, tidying each distinct spelling once."""
-    for column, tidy in zip(columns, ["name", "ingredient"], strict=False):
-        spellings = drugs.select(pl.col(column).unique()).with_columns(tidy=drug_name(pl.col(column)))
-        drugs = drugs.with_columns(pl.col(column).replace_strict(*spellings, default=None).alias(tidy))
-    return drugs
+    """Add `name`, and `ingredient` if there are two `columns`."""
+    tidy = zip(columns, ["name", "ingredient"], strict=False)
+    return drugs.with_columns(read_each(drugs[column], drug_name).alias(name) for column, name in tidy)

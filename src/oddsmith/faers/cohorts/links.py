@@ -6,6 +6,7 @@ the work of a join, a grouping and a join back, in a fraction of their time.
 
 import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 
 
 class Links:
@@ -18,16 +19,21 @@ class Links:
 
     def of_reports(self, rows: pl.DataFrame) -> pl.DataFrame:
         """The rows that belong to these reports, in their own order, with their `case`."""
+        return self._linked(rows, same_drug=False)
+
+    def of_suspects(self, rows: pl.DataFrame) -> pl.DataFrame:
+        """As `of_reports`, but only the rows with the `drug_seq` of their case."""
+        return self._linked(rows, same_drug=True)
+
+    def _linked(self, rows: pl.DataFrame, *, same_drug: bool) -> pl.DataFrame:
         if self._cases.is_empty():
             return rows.clear().with_columns(case=pl.Series(dtype=pl.Int64))
         reports = rows["primaryid"].to_numpy()
         nearest = np.minimum(np.searchsorted(self._reports, reports), len(self._reports) - 1)
-        return rows.with_columns(case=self._order[nearest]).filter(self._reports[nearest] == reports)
-
-    def of_suspects(self, rows: pl.DataFrame) -> pl.DataFrame:
-        """As `of_reports`, but only the rows with the `drug_seq` of their case."""
-        rows = self.of_reports(rows)
-        return rows.filter(rows["drug_seq"].eq_missing(self._cases["drug_seq"].gather(rows["case"])))
+        cases, linked = self._order[nearest], self._reports[nearest] == reports
+        if same_drug:
+            linked &= _drug_numbers(self._cases)[cases] == _drug_numbers(rows)
+        return rows.filter(linked).with_columns(case=cases[linked])
 
     def first(self, rows: pl.DataFrame) -> pl.DataFrame:
         """For each case in turn, its first row; a row of nulls if it has none."""
@@ -41,3 +47,7 @@ class Links:
         cases = rows["case"].to_numpy()
         several = rows.filter(np.bincount(cases)[cases] > 1).group_by("case").agg(merges)
         return self.first(pl.concat([several, rows.select(several.columns)]))
+
+
+def _drug_numbers(rows: pl.DataFrame) -> NDArray:
+    return rows["drug_seq"].fill_null(-1).to_numpy()

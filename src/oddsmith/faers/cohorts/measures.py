@@ -1,9 +1,12 @@
-"""Age, weight, sex, reporter and duration from the codes in which they are reported."""
+"""Age, weight, sex, reporter, country and duration from the codes in which they are reported."""
 
+from collections.abc import Collection
 from datetime import date
 
 import polars as pl
 
+from oddsmith.faers.cohorts.countries import country
+from oddsmith.faers.cohorts.spellings import decoded, number, read_each
 from oddsmith.faers.quarters import FIRST_REFILLED, is_legacy, last_day
 
 DAYS_A_YEAR = 365.25
@@ -30,6 +33,13 @@ _REPORTERS = {
     "OTHER": "other",
 }
 
+ADDED_FIELDS = {
+    "weight": ("wt", "wt_cod"),
+    "reporter": ("occp_cod",),
+    "country": ("occr_country", "reporter_country"),
+}
+"""The fields of DEMO behind each optional column."""
+
 DURATION_GAPS = {
     "partial": "lack a whole start date or event date",
     "impossible": "have an impossible date or duration",
@@ -38,31 +48,37 @@ DURATION_GAPS = {
 }
 
 
-def with_age(cases: pl.LazyFrame) -> pl.LazyFrame:
+def with_patient(cases: pl.DataFrame, added: Collection[str]) -> pl.DataFrame:
+    """Decode `age`, `sex` and the `added` columns."""
+    cases = _with_age(cases).with_columns(decoded(cases["sex"], _SEXES, pl.Categorical))
+    if "weight" in added:
+        cases = cases.with_columns(weight_kg=_weight_kg(cases))
+    if "reporter" in added:
+        cases = cases.with_columns(reporter=decoded(cases["occp_cod"], _REPORTERS, pl.Categorical))
+    if "country" in added:
+        places = [country(cases[field]) for field in ADDED_FIELDS["country"] if field in cases.columns]
+        cases = cases.with_columns(country=pl.coalesce(places))
+    return cases
+
+
+def _with_age(cases: pl.DataFrame) -> pl.DataFrame:
     """Turn `age` and `age_cod` into years, marking what had to be assumed or refused."""
-    years = (_number("age") * _decoded(pl.col("age_cod").fill_null("YR"), _YEARS)).round(4)
-    possible = pl.col("years").is_between(0, OLDEST_YEARS).fill_null(False)
-    return cases.with_columns(years=years).with_columns(
-        age=pl.when(possible).then("years"),
+    unit = decoded(cases["age_cod"].fill_null("YR"), _YEARS, pl.Float64)
+    years = (read_each(cases["age"], number) * unit).round(4)
+    possible = years.is_between(0, OLDEST_YEARS).fill_null(False)
+    return cases.with_columns(
+        age=pl.when(possible).then(years),
         age_refused=pl.col("age").is_not_null() & ~possible,
         age_unitless=pl.col("age_cod").is_null() & possible,
     )
 
 
-def weight_kg() -> pl.Expr:
-    kilograms = (_number("wt") * _decoded(pl.col("wt_cod"), _KILOGRAMS)).round(3)
-    return pl.when(kilograms.is_between(0, HEAVIEST_KG, closed="right")).then(kilograms).alias("weight_kg")
+def _weight_kg(cases: pl.DataFrame) -> pl.Expr:
+    kilograms = (read_each(cases["wt"], number) * decoded(cases["wt_cod"], _KILOGRAMS, pl.Float64)).round(3)
+    return pl.when(kilograms.is_between(0, HEAVIEST_KG, closed="right")).then(kilograms)
 
 
-def sex() -> pl.Expr:
-    return _decoded(pl.col("sex"), _SEXES).alias("sex")
-
-
-def reporter() -> pl.Expr:
-    return _decoded(pl.col("occp_cod"), _REPORTERS).alias("reporter")
-
-
-def with_duration(cases: pl.LazyFrame, quarter: str, keep_filled_dates: bool) -> pl.LazyFrame:
+def with_duration(cases: pl.DataFrame, quarter: str, keep_filled_dates: bool) -> pl.LazyFrame:
     """Add `duration_days` from `start_dt` to `event_dt`, and in `duration_gap` why there is none."""
     start, event = pl.col("start"), pl.col("event")
     days = (event - start).dt.total_days()
@@ -85,19 +101,12 @@ def with_duration(cases: pl.LazyFrame, quarter: str, keep_filled_dates: bool) ->
     kinds = pl.Enum(list(DURATION_GAPS))
     gap = pl.coalesce(pl.when(condition).then(pl.lit(reason, kinds)) for condition, reason in reasons)
     return (
-        cases.with_columns(start=_date("start_dt"), event=_date("event_dt"))
+        cases.lazy()
+        .with_columns(start=read_each(cases["start_dt"], _date), event=read_each(cases["event_dt"], _date))
         .with_columns(duration_gap=gap)
         .with_columns(duration_days=pl.when(pl.col("duration_gap").is_null()).then(days))
     )
 
 
-def _date(column: str) -> pl.Expr:
-    return pl.col(column).str.to_date("%Y%m%d", strict=False)
-
-
-def _number(column: str) -> pl.Expr:
-    return pl.col(column).str.strip_chars().cast(pl.Float64, strict=False)
-
-
-def _decoded(codes: pl.Expr, meanings: dict) -> pl.Expr:
-    return codes.str.strip_chars().str.to_uppercase().replace_strict(meanings, default=None)
+def _date(text: pl.Expr) -> pl.Expr:
+    return text.str.to_date("%Y%m%d", strict=False)

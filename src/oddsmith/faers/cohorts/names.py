@@ -1,4 +1,4 @@
-"""Drug names and MedDRA terms: one spelling for each, ingredients for brands, and the filters on them."""
+"""Ingredients for brands, and the filters on drug names and MedDRA terms."""
 
 import re
 from collections.abc import Iterator, Mapping, Sequence
@@ -7,28 +7,13 @@ from difflib import get_close_matches
 import polars as pl
 
 from oddsmith.errors import InputError
+from oddsmith.faers.cohorts.spellings import Reading, drug_name, read_each, term
 from oddsmith.faers.quarters import FIRST_WITH_INGREDIENTS
 from oddsmith.faers.store import Store
+from oddsmith.tables.distinct import Distinct
 
 _UNKNOWN_INDICATIONS = ["Product used for unknown indication", "Drug use for unknown indication"]
 _NAMES_SHOWN = 30
-
-
-def drug_name(text: pl.Expr) -> pl.Expr:
-    """Upper case, single spaces, no final full stop."""
-    name = text.str.to_uppercase().str.replace_all(r"\s+", " ").str.replace_all("^", "'", literal=True)
-    return name.str.strip_chars_start().str.strip_chars_end(" .").replace("", None)
-
-
-def term(text: pl.Expr) -> pl.Expr:
-    """Sentence case, since the eras write the same term in different cases."""
-    name = drug_name(text)
-    return name.str.head(1) + name.str.slice(1).str.to_lowercase()
-
-
-def spelled(names: Sequence[str], spelling: pl.Expr) -> list[str]:
-    """A user's names under one of the spellings above, given as an expression on `pl.first()`."""
-    return pl.Series(names, dtype=pl.String).to_frame().select(spelling).to_series().to_list()
 
 
 def commonest_ingredients(pairs: pl.DataFrame) -> pl.DataFrame:
@@ -61,9 +46,9 @@ def with_ingredients(drugs: pl.DataFrame, usual: pl.DataFrame, overrides: Mappin
 class NameFilter:
     """The names given to one option. It remembers what it was shown, to report matches and near misses."""
 
-    def __init__(self, option: str, wanted: Sequence[str], *, quiet: bool = False) -> None:
+    def __init__(self, option: str, wanted: Sequence[str], spelling: Reading, *, quiet: bool = False) -> None:
         self.option, self.quiet = option, quiet
-        self.wanted = spelled(wanted, self._spelling())
+        self.wanted = read_each(pl.Series(wanted, dtype=pl.String), spelling).to_list()
         self._seen = [pl.DataFrame(schema={"name": pl.String, "ingredient": pl.String, "len": pl.UInt32})]
 
     def __bool__(self) -> bool:
@@ -88,9 +73,6 @@ class NameFilter:
 
     def _left_out(self, unmatched: pl.DataFrame) -> Iterator[str]:
         """What did not match, though the user may have meant it."""
-        raise NotImplementedError
-
-    def _spelling(self) -> pl.Expr:
         raise NotImplementedError
 
     def _matches(self, name: str) -> pl.Expr:
@@ -125,9 +107,6 @@ class DrugFilter(NameFilter):
                 f"Ingredients come from quarters since {FIRST_WITH_INGREDIENTS}, or from --drug-map."
             )
 
-    def _spelling(self) -> pl.Expr:
-        return drug_name(pl.first())
-
     def _matches(self, name: str) -> pl.Expr:
         words = rf"(?:^|\W){pl.escape_regex(name)}(?:$|\W)"
         return pl.any_horizontal(pl.col("name", "ingredient").str.contains(words).fill_null(False))
@@ -136,28 +115,27 @@ class DrugFilter(NameFilter):
 class TermFilter(NameFilter):
     """Matches whole terms: Small cell lung cancer does not find Non-small cell lung cancer."""
 
-    def first_term(self, rows: pl.DataFrame, key: str, column: str) -> pl.DataFrame:
-        """For each `key` with a matching term, that term as `name`: the one asked for first, else the
+    def first_term(self, rows: pl.DataFrame, column: str) -> pl.DataFrame:
+        """For each report with a matching term, that term as `name`: the one asked for first, else the
         first listed. If none was asked for, every term matches but those for an unknown indication."""
-        distinct = rows.group_by(column).len().with_columns(name=term(pl.col(column)))
+        texts = Distinct.of(rows[column])
+        terms = texts.texts.to_frame("name").select(term(pl.col("name")))
         if self:
-            self._seen.append(distinct.select("name", "len"))
+            self._seen.append(terms.with_columns(len=pl.Series(texts.counts, dtype=pl.UInt32)))
             order = {name: self.wanted.index(name) for name in self.wanted}
-            ranks = distinct.with_columns(rank=pl.col("name").replace_strict(order, default=None))
+            rank = pl.col("name").replace_strict(order, default=None, return_dtype=pl.UInt32)
         else:
-            ranks = distinct.filter(~pl.col("name").is_in(_UNKNOWN_INDICATIONS)).with_columns(rank=0)
-        matched = rows.join(ranks.drop_nulls(), on=column, maintain_order="left")
+            rank = pl.when(~pl.col("name").is_in(_UNKNOWN_INDICATIONS)).then(0)
+        ranked = terms.with_columns(rank=rank)
+        matched = rows.select("primaryid", *map(texts.spread, ranked)).drop_nulls("rank")
         if self:
             matched = matched.sort("rank", maintain_order=True)
-        return matched.filter(pl.col(key).is_first_distinct()).select(key, "name")
+        return matched.filter(pl.col("primaryid").is_first_distinct()).select("primaryid", "name")
 
     def _left_out(self, unmatched: pl.DataFrame) -> Iterator[str]:
         longer = pl.col("name").str.contains_any(self.wanted, ascii_case_insensitive=True)
         if not self.quiet and not (related := unmatched.filter(longer)).is_empty():
             yield f"--{self.option} matches whole terms, so it left out {_listed(related)}."
-
-    def _spelling(self) -> pl.Expr:
-        return term(pl.first())
 
     def _matches(self, name: str) -> pl.Expr:
         return pl.col("name").eq_missing(pl.lit(name))

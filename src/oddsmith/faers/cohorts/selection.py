@@ -6,8 +6,9 @@ from dataclasses import dataclass, field
 import polars as pl
 
 from oddsmith.errors import InputError
-from oddsmith.faers.cohorts.names import DrugFilter, TermFilter, drug_name
+from oddsmith.faers.cohorts.names import DrugFilter, TermFilter
 from oddsmith.faers.cohorts.options import CohortOptions
+from oddsmith.faers.cohorts.spellings import drug_name, term
 from oddsmith.faers.cohorts.text_table import read_text_table
 from oddsmith.faers.cohorts.versions import Counts
 
@@ -27,11 +28,11 @@ class Selection:
 
     def __init__(self, options: CohortOptions) -> None:
         self.options = options
-        self.drug = DrugFilter("drug", options.drug)
+        self.drug = DrugFilter("drug", options.drug, drug_name)
         self.indication = TermFilter(
-            "indication", options.indication, quiet=options.from_preset("indication")
+            "indication", options.indication, term, quiet=options.from_preset("indication")
         )
-        self.reaction = TermFilter("reaction", options.reaction)
+        self.reaction = TermFilter("reaction", options.reaction, term)
         self.overrides = read_drug_map(options.drug_map) if options.drug_map else {}
 
     @property
@@ -49,7 +50,7 @@ class Selection:
 
     def by_indication(self, cases: pl.DataFrame, terms: pl.DataFrame, counts: Counts) -> pl.DataFrame:
         """Add `indication` from the `indi_pt` in `terms`, keeping only wanted ones if any were named."""
-        chosen = self.indication.first_term(terms, "primaryid", "indi_pt")
+        chosen = self.indication.first_term(terms, "indi_pt")
         chosen = chosen.select("primaryid", indication=pl.col("name").replace(self.options.indication_groups))
         cases = cases.join(chosen, on="primaryid", how="inner" if self.indication else "left")
         if self.indication:
@@ -57,7 +58,7 @@ class Selection:
         return cases
 
     def by_reaction(self, cases: pl.DataFrame, terms: pl.DataFrame, counts: Counts) -> pl.DataFrame:
-        cases = cases.join(self.reaction.first_term(terms, "primaryid", "pt"), on="primaryid", how="semi")
+        cases = cases.join(self.reaction.first_term(terms, "pt"), on="primaryid", how="semi")
         counts["Other reactions"] = cases.height
         return cases
 

@@ -1,6 +1,7 @@
 """Which report speaks for each case: FDA's rules for versions, across both eras, and its deletions."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import polars as pl
@@ -87,7 +88,11 @@ def _demo(
 def _highest(reports: Mapping[str, pl.DataFrame], key: str) -> dict[str, NDArray]:
     """Which rows have the highest `rank` of their `key`. Working by quarter keeps the arrays small."""
     keys = _sorted(rows[key] for rows in reports.values())
-    slots = {q: np.searchsorted(keys, rows[key].to_numpy()).astype(np.uint32) for q, rows in reports.items()}
+    with ThreadPoolExecutor() as pool:
+        found = pool.map(
+            lambda rows: keys.searchsorted(rows[key].to_numpy()).astype(np.uint32), reports.values()
+        )
+        slots = dict(zip(reports, found, strict=True))
     highest = np.zeros_like(keys)
     for quarter, rows in reports.items():
         np.maximum.at(highest, slots[quarter], rows["rank"].to_numpy())
@@ -101,7 +106,9 @@ def _sorted(columns: Iterable[pl.Series]) -> NDArray:
 
 
 def _among(known: NDArray, values: NDArray) -> NDArray:
-    return np.searchsorted(known, values, "left") < np.searchsorted(known, values, "right")
+    if not len(known):
+        return np.zeros(len(values), bool)
+    return known.take(known.searchsorted(values), mode="clip") == values
 
 
 def coverage_notes(store: Store, quarters: Sequence[str]) -> Iterator[str]:
