@@ -41,11 +41,12 @@ def about(name):
     return json.loads((SETS / "datasets.json").read_text())[name]
 
 
-def reference(name):
-    """The complete cases of a reference set, with R's level order."""
+def reference(name, *, complete=True):
+    """The complete cases of a reference set, or all rows that have an outcome, with R's level order."""
     described = about(name)
     table = pd.read_csv(SETS / "data" / f"{name}.csv", keep_default_na=False, na_values=[""])
-    table = table[[*described["predictors"], described["outcome"]]].dropna().reset_index(drop=True)
+    table = table[[*described["predictors"], described["outcome"]]]
+    table = table.dropna(subset=None if complete else described["outcome"]).reset_index(drop=True)
     kinds = {
         c: float if kind == "numeric" else pd.CategoricalDtype(kind)
         for c, kind in described["predictors"].items()
@@ -69,7 +70,7 @@ def in_r(frame, y, package, timed, answer, *, repeats=1):
         (Path(folder) / "levels.json").write_text(json.dumps(factors))
         script = f"""
             suppressMessages(library({package})); set.seed(1)
-            d <- read.csv("d.csv"); levels <- jsonlite::fromJSON("levels.json", simplifyMatrix = FALSE)
+            d <- read.csv("d.csv", na.strings = ""); levels <- jsonlite::fromJSON("levels.json", simplifyMatrix = FALSE)
             for (name in names(levels)) d[[name]] <- factor(d[[name]], levels[[name]])
             f <- reformulate(setdiff(names(d), "y"), "y"); X <- model.matrix(f, d)[, -1]
             seconds <- Inf

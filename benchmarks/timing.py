@@ -54,6 +54,14 @@ def alone(task, ours, *, under_seconds=None, under_mb=None):
     return Row(task, ours.seconds, ours.peak_mb, target=target, met=met)
 
 
+def growth(task, small, large):
+    """A row for the same task on ten times the rows."""
+    seconds, memory = large.seconds / small.seconds, large.peak_mb / small.peak_mb
+    task = f"{task}: {seconds:.1f}x the time, {memory:.1f}x the memory"
+    met = seconds <= 12 and memory <= 10
+    return Row(task, large.seconds, large.peak_mb, target="at most 12x and 10x", met=met)
+
+
 def call(function, *, repeats=3):
     """The best time of `repeats` calls."""
     best, process = float("inf"), psutil.Process()

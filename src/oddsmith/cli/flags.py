@@ -44,16 +44,26 @@ def _heading(options: type[Options], name: str) -> str:
     return (owner.__doc__ or "Options").splitlines()[0].rstrip(".")
 
 
+def _placeholder(field: FieldInfo) -> str | None:
+    if field.annotation is bool:
+        return None
+    if named := {tuple: "A,B", dict: "COL=VALUE"}.get(get_origin(field.annotation) or object):
+        return named
+    return "NUMBER" if {int, float} & {field.annotation, *get_args(field.annotation)} else "TEXT"
+
+
 def _parameter(name: str, field: FieldInfo, heading: str) -> inspect.Parameter:
     origin = get_origin(field.annotation)
     kind: Any = bool if field.annotation is bool else list[str] if origin in (tuple, dict) else str
-    text = field.description or ""
+    text = " ".join((field.description or "").split())
     if origin is Literal:
         text += f" One of: {', '.join(map(str, get_args(field.annotation)))}."
     if kind is str and not field.is_required() and field.default is not None:
         text += f" [default: {field.default}]"
     negative = [flag(f"no_{name}")] if field.default is True else []
-    setting = Parameter(help=text, group=heading, negative=negative, show_default=False)
+    setting = Parameter(
+        help=text, group=heading, negative=negative, show_default=False, metavar=_placeholder(field)
+    )
     return inspect.Parameter(
         name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=Annotated[kind | None, setting]
     )
