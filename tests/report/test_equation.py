@@ -6,7 +6,8 @@ import re
 import numpy as np
 import pytest
 
-from oddsmith.model.terms import GAP, InteractionTerm, LevelsTerm, LinearTerm, log_odds
+from oddsmith.encoding.codes import GAP
+from oddsmith.model.terms import InteractionTerm, LevelsTerm, LinearTerm, log_odds
 from oddsmith.report.document import Table
 from oddsmith.report.sections import equation, nomogram
 from tests.report import samples
@@ -58,8 +59,10 @@ def by_hand(model, patient):
     intercept, *groups = main.groups
     total = float(intercept.rows[0].cells[1])
     for group in groups:
-        values = [patient[name] for name in group.title.split(" × ")]
-        total += sum(amount(row.cells[1], values) for row in group.rows if fits(row.cells[0], values))
+        for row in group.rows:
+            title, condition = (group.title, row.cells[0]) if group.title else row.cells[0].split(", ")
+            values = [patient[name] for name in title.split(" × ")]
+            total += amount(row.cells[1], values) if fits(condition, values) else 0
     for group in fills.groups:
         for row in group.rows if patient[group.title.removesuffix(" is missing")] is None else []:
             name, condition = row.cells[0].split(": ")
@@ -82,10 +85,24 @@ def test_the_printed_equation_gives_the_models_log_odds(closed):
         assert by_hand(model, patient) == pytest.approx(scored(model, patient), abs=1e-5)
 
 
+def test_a_plain_model_is_also_written_as_a_sum():
+    inputs = [samples.number("age"), samples.category("ward", ["a", "b"])]
+    terms = [
+        LinearTerm(inputs=["age"], center=50, slope=0.05),
+        LevelsTerm(inputs=["ward"], effects=[0, -0.6], average=0),
+    ]
+    assert equation.written_out(samples.model_of(inputs, terms)) == [
+        "S = -1.25",
+        "+ 0.05 × (age - 50)",
+        "- 0.6 × [ward = b]",
+    ]
+    assert equation.written_out(samples.model()) == []
+
+
 def rulers(model):
     """Where each label's tick stands, by the name of its ruler."""
     found = {}
-    for row in nomogram.blocks(model)[0].body:
+    for row in nomogram.blocks(model)[0].body[0].rows:
         _, ticks, words = row.marks
         found.setdefault(row.cells[0].removesuffix(", continued"), {}).update(
             zip(words.texts, ticks.x[::3], strict=False)
@@ -122,6 +139,14 @@ def test_the_nomogram_gives_the_models_log_odds():
         )
 
 
+def test_a_long_nomogram_has_the_scale_of_points_on_every_page():
+    names = [f"x{n}" for n in range(40)]
+    terms = [LinearTerm(inputs=[name], center=50, slope=0.01) for name in names]
+    (drawing, _) = nomogram.blocks(samples.model_of(list(map(samples.number, names)), terms))
+    assert [part.rows[0].cells for part in drawing.body] == [["Points"]] * 3
+    assert [row.cells[0] for part in drawing.body for row in part.rows if not row.strong] == names
+
+
 def test_a_curve_that_turns_gets_a_ruler_for_each_direction():
     assert [name for name in rulers(samples.model()) if name.startswith(f"{MATHS}, ")] == [
         f"{MATHS}, 20 to 39.8",
@@ -133,7 +158,7 @@ def test_levels_too_many_to_name_go_to_a_table_of_points():
     levels = [f"clinic {i}" for i in range(301)]
     term = LevelsTerm(inputs=["site"], effects=[i / 100 for i in range(301)], average=0)
     drawing, table = nomogram.blocks(samples.model_of([samples.category("site", levels)], [term]))
-    assert drawing.body[1].cells == ["site: see the table of points"]
+    assert drawing.body[0].rows[1].cells == ["site: see the table of points"]
     assert [row.cells for row in table.body[0].rows[::150]] == [
         ["clinic 0", "0"],
         ["clinic 150", "50"],

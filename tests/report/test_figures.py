@@ -39,7 +39,8 @@ def test_every_figure_names_the_event_and_simulated_data_and_keeps_users_text(ca
     )
     assert {f"{name}.svg" for name in (*promised.split(), "stability", "comparison")} <= set(drawn)
     assert all(f"Simulated data. Event: died = {FORMULA}" in words for words in drawn.values())
-    assert all(name in drawn["odds_ratios.svg"] and name in drawn["nomogram.svg"] for name in AWKWARD)
+    effects = drawn["odds_ratios.svg"] + drawn["curves.svg"]
+    assert all(name in effects and name in drawn["nomogram.svg"] for name in AWKWARD)
     assert not caplog.records
 
 

@@ -7,6 +7,7 @@ import pytest
 
 from oddsmith.faers.flow import CAVEATS
 from oddsmith.report import html
+from oddsmith.study.results import Cell, TableOneRow
 from tests.report import samples
 from tests.report.page import Page
 from tests.report.samples import AWKWARD, CHINESE, FORMULA, MARKUP, MATHS, QUOTES, SCRIPT
@@ -48,7 +49,7 @@ def test_control_characters_are_shown_not_sent():
 
 def test_the_same_results_give_the_same_bytes_without_matplotlib(page, request):
     script = (
-        "import sys; from oddsmith.report import html; from tests.report import samples; html.warm_up();"
+        "import sys; from oddsmith.report import html; from tests.report import samples;"
         "sys.stdout.buffer.write(html.render(samples.fit(), samples.model()).encode());"
         "sys.exit('matplotlib' in sys.modules)"
     )
@@ -74,6 +75,7 @@ def test_the_verdict_and_the_caveats_come_before_any_table(page):
         ["patient_id", "an identifier"],
         [f"{QUOTES}, per 10 kg", "1.35 (1.08 to 1.69)", "0.020"],
         [f"{MARKUP} vs {FORMULA}", "2.00 (1.60 to 2.50)", "<0.001"],
+        [f"{QUOTES} × {SCRIPT}, {MARKUP}, per 10 kg", "1.10 (0.88 to 1.38)", "0.020"],
         [SCRIPT, "2", "21.50", "<0.001", "22.50", "<0.001"],
         ["Flagged", "175 (caught)", "225 (false alarms)"],
         ["Not flagged", "75 (missed)", "525 (cleared)"],
@@ -111,7 +113,38 @@ def test_the_flow_runs_from_the_reports_to_the_rows_used(page):
 
 
 def test_subgroups_do_not_give_away_masked_counts():
-    assert [CHINESE, "–", "hidden", "–", "–"] in Page(samples.fit(hide_counts_under=5)).rows
+    page = Page(samples.fit(hide_counts_under=5))
+    assert [CHINESE, "–", "hidden", "–", "–"] in page.rows
+    assert not {"10 (3)", "990 (247)"} & {cell for row in page.rows for cell in row}
+
+
+def test_a_few_gaps_are_masked_without_the_median_of_the_rest():
+    known, few = Cell(None, None, 50, 40, 60), Cell(3)
+    rows = [
+        TableOneRow("cd4", "number", None, known, few, known),
+        TableOneRow("cd4", "gap", None, *[Cell()] * 3),
+    ]
+    page = Page(replace(samples.fit(), table_one=rows))
+    assert ["median (quartiles)", "50 (40 to 60)", "hidden", "50 (40 to 60)"] in page.rows
+    assert ["missing", "hidden", "hidden", "hidden"] in page.rows
+
+
+def test_a_number_that_is_0_or_1_reads_as_two_levels():
+    rows = [TableOneRow("smoke", "level", level, *[Cell(5, 0.5)] * 3) for level in "01"]
+    results = replace(samples.fit(), table_one=rows)
+    results.details["logistic"].coefficients = [samples.coefficient("smoke", None, "slope", 2.0)]
+    assert ["smoke, 1 vs 0", "2.00 (1.60 to 2.50)", "0.020"] in Page(results).rows
+
+
+def test_a_curve_is_named_and_given_no_odds_ratio(page):
+    assert f"no single odds ratio: {MATHS}." in page.text
+    assert not [row for row in page.rows if row[0].startswith(f"{MATHS}, per")]
+
+
+def test_shifts_do_not_give_away_masked_counts():
+    results = samples.external()
+    results.table_one.append(TableOneRow(SCRIPT, "level", MATHS, Cell(), Cell(), Cell()))
+    assert [f"{SCRIPT}, {MATHS}", "hidden", "30.0%", "hidden"] in Page(results).rows
 
 
 def test_simulated_data_is_named_on_every_table_and_figure(page):
@@ -139,7 +172,7 @@ def test_the_checklist_has_27_items_and_points_only_to_sections_that_exist(study
 
 def test_an_external_validation_shows_the_shift_the_unscored_rows_and_the_update():
     page = Page(samples.external())
-    assert ["mean", "+0.80", "50", "58"] in page.rows
+    assert [f"{QUOTES} (kg), mean", "+0.80", "50", "58"] in page.rows
     assert [f"Unseen level of {SCRIPT}", "4"] in page.rows
     assert f"The new patients differ notably in {QUOTES}." in page.text
     assert "new log-odds = 0.4 + 0.85 × old log-odds" in page.text

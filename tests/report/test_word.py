@@ -22,12 +22,19 @@ def file():
 
 def test_word_has_every_row_of_the_html_reports_tables(file):
     rows = [
-        [" ".join(cell.text.split()) for cell in row.cells] for table in file.tables for row in table.rows
+        [" ".join(cell.text.replace("−", "-").split()) for cell in row.cells]
+        for table in file.tables
+        for row in table.rows
     ]
     expected = [row for row in Page(RESULTS, samples.model()).rows if any(row[1:])]
     assert len(expected) > 100
     assert [row for row in expected if row not in rows] == []
     assert all(any(name in cell for row in rows for cell in row) for name in AWKWARD)
+
+
+def test_a_minus_sign_cannot_be_parted_from_its_number(file):
+    cells = {cell.text for table in file.tables for row in table.rows for cell in row.cells}
+    assert "−0.010\n(−0.015 to −0.005)" in cells
 
 
 def test_word_has_the_methods_the_equation_and_every_figure(file):

@@ -1,7 +1,7 @@
 """A report as plain blocks. Every string in them is text, never markup."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import ClassVar, Literal
 
 from oddsmith.report.charts import Axis, Chart, Mark
@@ -19,7 +19,13 @@ class Heading:
 class Paragraph:
     kind: ClassVar = "paragraph"
     text: str
-    style: Literal["body", "note", "formula"] = "body"
+    style: Literal["body", "note"] = "body"
+
+
+@dataclass(frozen=True)
+class Formula:
+    kind: ClassVar = "formula"
+    lines: Sequence[str]
 
 
 @dataclass(frozen=True)
@@ -76,6 +82,13 @@ class Group:
     title: str
     rows: Sequence[Row]
 
+    def compact(self) -> "Row | Group":
+        """A lone row takes the title into its own name."""
+        if len(self.rows) != 1:
+            return self
+        name, *cells = self.rows[0].cells
+        return replace(self.rows[0], cells=[f"{self.title}, {name}", *cells])
+
 
 @dataclass(frozen=True)
 class Table:
@@ -97,6 +110,11 @@ class Table:
         return [part if isinstance(part, Group) else Group("", [part]) for part in self.body]
 
     @property
+    def is_dense(self) -> bool:
+        """Whether its columns are so many that an interval goes beneath its estimate."""
+        return len(self.header) + (2 if self.axis else 0) > 5
+
+    @property
     def is_drawing(self) -> bool:
         """Whether the marks are all that its rows hold, beside their names."""
         return self.axis is not None and len(self.header) == 1
@@ -111,7 +129,7 @@ class Figure:
     charts: Sequence[Chart]
 
 
-Block = Heading | Paragraph | Points | KeyFigures | Flow | Table | Figure
+Block = Heading | Paragraph | Formula | Points | KeyFigures | Flow | Table | Figure
 
 
 @dataclass(frozen=True)

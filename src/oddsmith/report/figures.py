@@ -1,6 +1,7 @@
 """A report's figures by name: on matplotlib's axes, or as files for print."""
 
 import io
+import math
 from collections.abc import Iterator
 from dataclasses import replace
 from itertools import groupby
@@ -19,7 +20,7 @@ from oddsmith.study.results import Results
 
 Format = Literal["svg", "pdf", "png"]
 DOTS_PER_INCH = 300
-ROWS_PER_PAGE, RULERS_PER_PAGE, PANELS_PER_PAGE = 38, 18, 12
+PAGE_INCHES, PANELS_PER_PAGE = 7.6, 12
 # No dates and no random ids, so that the same results give the same files.
 METADATA = {"svg": {"Date": None}, "pdf": {"CreationDate": None}, "png": {}}
 SETTINGS = {"svg.fonttype": "none", "svg.hashsalt": "oddsmith", "pdf.fonttype": 42}
@@ -57,19 +58,19 @@ def files(results: Results, model: Model | None, format: Format) -> dict[str, by
     return {
         f"{block.name}{f'-{number}' if number > 1 else ''}.{format}": content
         for block in document.figures()
-        for number, content in enumerate(pages(document, block, format), 1)
+        for number, content in enumerate(pages(block, _title(document, block), format), 1)
     }
 
 
-def pages(document: Document, block: Figure | Table, format: Format, dpi: int = DOTS_PER_INCH) -> list[bytes]:
+def pages(block: Figure | Table, title: str, format: Format) -> list[bytes]:
     """One figure as files, whatever the caller's matplotlib settings, which are left as they were."""
     found = []
     with matplotlib.style.context(["default", SETTINGS]):
         for page in _split(block):
             figure = matplotlib.figure.Figure(figsize=painter.inches(page), layout="constrained")
-            painter.paint(page, figure.add_subplot(), _title(document, page))
+            painter.paint(page, figure.add_subplot(), title)
             file = io.BytesIO()
-            figure.savefig(file, format=format, dpi=dpi, metadata=METADATA[format])
+            figure.savefig(file, format=format, dpi=DOTS_PER_INCH, metadata=METADATA[format])
             found.append(file.getvalue())
     return found
 
@@ -84,14 +85,13 @@ def _split(block: Figure | Table) -> Iterator[Figure | Table]:
         for start in range(0, len(block.charts), PANELS_PER_PAGE):
             yield replace(block, charts=block.charts[start : start + PANELS_PER_PAGE])
         return
+    if block.is_drawing:
+        yield from (replace(block, body=[group]) for group in block.groups)
+        return
     rows = [(group.title, row) for group in block.groups for row in group.rows]
-    # Each page of a nomogram needs the scale of points, which is its first row.
-    head, size = (rows[:1], RULERS_PER_PAGE) if block.is_drawing else ([], ROWS_PER_PAGE)
-    rows = rows[len(head) :]
-    titles = sum(bool(group.title) for group in block.groups)
-    count = -(-(len(rows) + titles) // size)
+    count = math.ceil(len(painter.lines(block)) * painter.row_inches(block) / PAGE_INCHES)
     for page in range(count):
-        own = head + rows[page * len(rows) // count : (page + 1) * len(rows) // count]
+        own = rows[page * len(rows) // count : (page + 1) * len(rows) // count]
         yield replace(
             block,
             body=[Group(title, [row for _, row in run]) for title, run in groupby(own, lambda each: each[0])],

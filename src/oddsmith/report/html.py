@@ -18,11 +18,6 @@ def render(results: Results, model: Model | None) -> str:
     return _template().render(document=compose(results, model), number=lambda kind: next(numbers[kind]))
 
 
-def warm_up() -> None:
-    """Do the importing and compiling now, so that it can overlap other work."""
-    _template()
-
-
 @cache
 def _template() -> Template:
     environment = Environment(

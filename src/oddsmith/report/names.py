@@ -5,7 +5,7 @@ from oddsmith.methods.options import MODEL_LABELS
 from oddsmith.report.text import measure
 from oddsmith.study.results import Data, Results
 
-SIMULATED = "Simulated data: these are not real patients, and nothing here is evidence about any."
+SIMULATED = "Simulated data: these are not real patients, nor evidence about any."
 
 
 def event(data: Data) -> str:
@@ -33,11 +33,25 @@ def label_with_unit(results: Results, column: str) -> str:
 
 def contrast(results: Results, coefficient: Coefficient) -> str:
     """What an odds ratio compares, without the name of its column."""
-    step = f"per {measure(coefficient.per)} {results.units.get(coefficient.column, '')}".rstrip()
+    step = _step(results, coefficient.column, coefficient.per)
     own = "missing" if coefficient.kind == "gap" else coefficient.level or step
     if coefficient.partner:
-        return f"{own} × {coefficient.partner[1] or 'per 1'}"
+        return _crossed(results, coefficient, coefficient.partner)
     return f"{own} vs {coefficient.reference}" if coefficient.reference else own
+
+
+def _crossed(results: Results, coefficient: Coefficient, partner: tuple[str, str | None]) -> str:
+    """An interaction's levels, then the step of its number or of the product of its two."""
+    sides = (coefficient.column, coefficient.level), partner
+    levels = [level for _, level in sides if level is not None]
+    numbers = [column for column, level in sides if level is None]
+    if len(numbers) == 2:
+        return f"per {measure(coefficient.per)} of their product"
+    return ", ".join([" × ".join(levels), *(_step(results, column, coefficient.per) for column in numbers)])
+
+
+def _step(results: Results, column: str, per: float) -> str:
+    return f"per {measure(per)} {results.units.get(column, '')}".rstrip()
 
 
 def term_label(results: Results, columns: tuple[str, ...]) -> str:

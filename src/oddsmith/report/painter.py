@@ -17,11 +17,12 @@ SIZE = 8
 GRID = "#e6eaee"
 MARKERS = {"circle": "o", "diamond": "D", "left": "<", "right": ">"}
 PANEL_COLUMNS = 3
+LABEL_LETTERS = 44
 
 
 def inches(block: Figure | Table) -> tuple[float, float]:
     if isinstance(block, Table):
-        return WIDTH, 1.0 + len(lines(block)) * (0.42 if block.is_drawing else 0.2)
+        return WIDTH, 1.0 + len(lines(block)) * row_inches(block)
     if len(block.charts) > 1:
         return WIDTH, 0.6 + 1.9 * math.ceil(len(block.charts) / PANEL_COLUMNS)
     chart = block.charts[0]
@@ -29,6 +30,12 @@ def inches(block: Figure | Table) -> tuple[float, float]:
         return WIDTH, 2.8
     entries = sum(bool(mark.label) for mark in chart.marks)
     return 4.0, 3.6 + 0.17 * entries
+
+
+def row_inches(table: Table) -> float:
+    if table.is_drawing:
+        return 0.42
+    return 0.3 if any(len(row.cells[0]) > LABEL_LETTERS for row in lines(table)) else 0.2
 
 
 def lines(table: Table) -> list[Row]:
@@ -72,6 +79,11 @@ def _style(texts: Iterable[str], size: float = SIZE) -> dict[str, Any]:
 
 def _short(label: str, most: int) -> str:
     return text.shorten(text.plain(label), most)
+
+
+def _two_lines(label: str) -> str:
+    first, *rest = textwrap.wrap(text.plain(label), LABEL_LETTERS) or [""]
+    return f"{first}\n{text.shorten(' '.join(rest), LABEL_LETTERS)}" if rest else first
 
 
 def _frame(ax: Axes, side: str, axis: Axis, longest_label: int = 70) -> None:
@@ -138,7 +150,7 @@ def _table(table: Table, ax: Axes) -> None:
         ax.tick_params(length=0)
         labels = [textwrap.fill(_short(row.cells[0], 60), 24) for row in rows]
     else:
-        labels = [_short(row.cells[0], 42) for row in rows]
+        labels = [_two_lines(row.cells[0]) for row in rows]
         values = ax.secondary_yaxis("right")
         values.spines["right"].set_visible(False)
         _name_rows(values, [row.cells[1] if len(row.cells) > 1 else "" for row in rows], rows)

@@ -1,11 +1,12 @@
 """Results in one screen of a terminal. Everything printed is `Text`, so nothing is read as markup."""
 
 import math
+import textwrap
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from pathlib import Path
 
-from rich import box
-from rich.console import Console, Group, RenderableType
+from rich.console import Console, Group, JustifyMethod, RenderableType
 from rich.table import Table as Grid
 from rich.text import Text
 
@@ -20,59 +21,62 @@ from oddsmith.study.protocols.results import SeverityResults, ViralLoadResults
 from oddsmith.study.results import ExternalResults, FitResults, ModelResults, Results
 
 SIGNS = {"good": ("+", "green"), "caution": ("!", "yellow"), "bad": ("x", "red"), "note": ("-", "dim")}
+FLAGGING = ("sensitivity", "specificity", "precision")
+MOST_FINDINGS = 2
 SCREEN_LINES = 40
-SCREEN_WIDTH = 90
+SCREEN_WIDTH = 80
+MOST_MODELS = 6
 FEWEST_RATIOS = 6
-LONGEST_NAME = 44
+LONGEST_REMARK = 200
 
 
 def summary(results: Results | SampleSize, files: Sequence[Path] = ()) -> RenderableType:
     """What was read, what was found and where the files are."""
+    written = _files(files)
     match results:
         case SampleSize():
             parts = _sample_size(results)
         case FitResults():
-            parts = _fit(results)
+            parts = _fit(results, SCREEN_LINES - _height(written))
         case ExternalResults():
             parts = _external(results)
         case SeverityResults() | ViralLoadResults():
             parts = _protocol(results)
         case _:
             raise TypeError(f"There is no summary for {type(results).__name__}.")
-    return Group(*parts, *_files(files))
+    return Group(*parts, *written)
 
 
 def _line(content: str, style: str = "") -> Text:
     return Text(text.plain(content), style, overflow="fold")
 
 
-def _points(points: Sequence[tuple[Tone, str]], most: int = 99) -> list[RenderableType]:
-    """One remark to a row, wrapped beside its sign."""
-    if len(points) > most:
-        points = [*points[: most - 1], ("note", f"{len(points) - most + 1} more in the report.")]
+def _points(points: Sequence[tuple[Tone, str]], most: int | None = None) -> list[RenderableType]:
+    """One remark to a row, wrapped beside its sign. With `most`, they are cut in number and in length."""
     grid = Grid.grid(padding=(0, 1))
-    for tone, point in points:
-        grid.add_row(Text(*SIGNS[tone]), _line(point))
+    for position, (tone, point) in enumerate(points[:most], 1):
+        line = _line(point if most is None else textwrap.shorten(point, LONGEST_REMARK, placeholder=" …"))
+        if position == most and len(points) > position:
+            line.append(f" (And {len(points) - position} more in the report.)", "dim")
+        grid.add_row(Text(*SIGNS[tone]), line)
     return [grid] if points else []
 
 
 def _grid(table: Table) -> Grid:
-    grid = Grid(
-        box=box.SIMPLE_HEAD if table.title else None, show_edge=False, pad_edge=False, header_style="bold"
-    )
+    grid = Grid(box=None, pad_edge=False, header_style="bold")
     for position, name in enumerate(table.header):
-        grid.add_column(_line(name), justify="left" if position in table.prose else "right", overflow="fold")
+        justify: JustifyMethod = "left" if position in table.prose else "right"
+        # Where the screen is too narrow, headings wrap before the rows' names do.
+        grid.add_column(
+            _line(name), justify=justify, overflow="fold", no_wrap=bool(table.title) and not position
+        )
     for group in table.groups:
         if group.title:
             grid.add_row(_line(group.title))
         for row in group.rows:
-            first = ("  " if group.title else "") + text.shorten(text.plain(row.cells[0]), LONGEST_NAME)
+            first = ("  " if group.title else "") + row.cells[0]
             grid.add_row(*map(_line, (first, *row.cells[1:])), style="bold" if row.strong else "")
     return grid
-
-
-def _titled(table: Table) -> list[RenderableType]:
-    return [Text(), _line(table.title, "bold"), _grid(table)] if table.body else []
 
 
 def _data(results: Results) -> Iterator[RenderableType]:
@@ -80,16 +84,19 @@ def _data(results: Results) -> Iterator[RenderableType]:
     if data.simulated:
         yield _line(names.SIMULATED, "bold yellow")
     rate = text.percent(data.events / data.rows_used)
+    removed = ", ".join(patients.removals(results))
     yield _line(
-        f"{data.name}: {text.count(data.rows_used)} of {text.count(data.rows_read)} rows used, "
-        f"{text.counted(len(results.predictors), 'predictor')}"
+        f"{data.name}: {text.count(data.rows_used)} of {text.count(data.rows_read)} rows used"
+        f"{f' ({removed})' if removed else ''}, {text.counted(len(results.predictors), 'predictor')}"
     )
     yield _line(f"Event: {names.event(data)}, in {text.count(data.events)} rows ({rate})", "bold")
-    left_out = [text.shorten(each.column, 24) for each in results.excluded]
-    if left_out:
-        reason = f" ({results.excluded[0].reason.rstrip('.')})" if len(left_out) == 1 else ""
-        yield from _points([("note", f"Left out: {text.listing(left_out, 6)}{reason}.")])
-    yield from _points(patients.findings(results), most=3)
+    found = patients.findings(results)
+    # The guards say what they left out, but on a crowded screen one line for them all must do.
+    if len(found) > MOST_FINDINGS and results.excluded:
+        yield _line(
+            f"Left out: {text.listing((text.shorten(each.column, 24) for each in results.excluded), 6)}"
+        )
+    yield from _points(found, MOST_FINDINGS)
 
 
 def _closing(results: ModelResults) -> list[RenderableType]:
@@ -101,7 +108,7 @@ def _closing(results: ModelResults) -> list[RenderableType]:
     return [
         Text(),
         _line(verdict.headline, f"bold {SIGNS[verdict.tone][1]}"),
-        *_points(reasons, most=4),
+        *_points(reasons, most=3),
         *_points([("caution", caveat) for caveat in results.caveats]),
     ]
 
@@ -113,40 +120,55 @@ def _figures(results: ModelResults, *keys: str) -> str:
 
 
 def _flagging(results: ModelResults) -> Text:
-    figures = _figures(results, "sensitivity", "specificity")
-    return _line(f"At risk {text.risk(results.threshold)}: {figures}")
+    metrics = results.validation.get(results.model, {})
+    shares = (f"{key} {text.percent(metrics[key].estimate)}" for key in FLAGGING if key in metrics)
+    return _line(f"Flagging from {text.risk(results.threshold)}: {', '.join(shares)}")
 
 
-def _fit(results: FitResults) -> list[RenderableType]:
+def _fit(results: FitResults, lines: int) -> list[RenderableType]:
     details = effects.saved_details(results)
     before = [*_data(results), *_points(effects.remarks(details), most=2), Text()]
     after = [Text(), *_validation(results), *_closing(results)]
-    room = SCREEN_LINES - _height([*before, *after]) - 6
-    return [*before, *_odds_ratios(results, max(room, FEWEST_RATIOS)), *after]
+    room = lines - _height([*before, *after]) - 1
+    return [*before, *_odds_ratios(results, room), *after]
 
 
 def _height(parts: Sequence[RenderableType]) -> int:
     return len(Console(width=SCREEN_WIDTH).render_lines(Group(*parts), pad=False))
 
 
-def _odds_ratios(results: FitResults, most: int) -> Iterator[RenderableType]:
+def _odds_ratios(results: FitResults, room: int) -> Iterator[RenderableType]:
     details = effects.saved_details(results)
     found = [(name, each) for name, members in effects.terms(results) for each in members]
+    curves = effects.curves_note(results, 3)
     if not found:
-        yield _line("The model uses no predictor: all patients get the same risk.")
+        yield _line(curves or effects.NO_PREDICTOR)
         return
+    notes = [_line(note, "dim") for note in (curves, effects.method_note(details)) if note]
+    most = max(room - _height(notes), FEWEST_RATIOS)
     kept = list(range(len(found)))
     if len(found) > most:
         kept = sorted(sorted(kept, key=lambda i: _prominence(found[i][1]))[: most - 1])
-    rows = [
-        Row([f"{name}, {names.contrast(results, each)}", *effects.ratio_cells(details, each)])
-        for name, each in (found[i] for i in kept)
-    ]
-    yield _grid(Table("", [names.model_label(results.model), *effects.ratio_header(details)[1:]], rows))
+    header = [names.model_label(results.model), *effects.ratio_header(details)[1:]]
+    figures = {i: effects.ratio_cells(details, found[i][1]) for i in kept}
+    taken = sum(2 + max(map(len, column)) for column in zip(header[1:], *figures.values(), strict=True))
+    rows = [Row([_compared(results, *found[i], SCREEN_WIDTH - taken), *figures[i]]) for i in kept]
+    yield _grid(Table("", header, rows))
     if len(rows) < len(found):
         which = "with the smallest p-values" if details.intervals else "furthest from 1"
         yield _line(f"These are the {len(rows)} of {len(found)} {which}; the report has them all.", "dim")
-    yield _line(effects.method_note(details), "dim")
+    yield from notes
+
+
+def _compared(results: FitResults, name: str, coefficient: Coefficient, width: int) -> str:
+    """Shorten each part of a long label, so that the level which tells rows apart survives."""
+    contrast = names.contrast(results, coefficient)
+    if len(name) + len(contrast) + 2 > width:
+        level = coefficient.level and text.shorten(coefficient.level, 19)
+        reference = coefficient.reference and text.shorten(coefficient.reference, 13)
+        contrast = names.contrast(results, replace(coefficient, level=level, reference=reference))
+    label = f"{text.shorten(name, max(width - len(contrast) - 2, 12))}, {contrast}"
+    return text.shorten(text.plain(label), width)
 
 
 def _prominence(coefficient: Coefficient) -> tuple[float, float]:
@@ -155,14 +177,26 @@ def _prominence(coefficient: Coefficient) -> tuple[float, float]:
     return coefficient.p if coefficient.p >= 0 else 2, -abs(math.log(ratio)) if ratio > 0 else 0
 
 
+def _standing(results: FitResults, name: str) -> tuple[bool, float]:
+    """The saved model and plain logistic regression are always shown, and then those with the highest AUC."""
+    auc = results.validation[name].get("auc")
+    return name in (results.model, "logistic"), auc.estimate if auc and auc.estimate >= 0 else 0.0
+
+
 def _validation(results: FitResults) -> Iterator[RenderableType]:
-    ranking = comparison.ranking(results)
-    rows = [row for group in ranking.groups for row in group.rows]
-    shown = [Row([*row.cells[:2], *row.cells[3:]], strong=row.strong) for row in rows[:6]]
-    header = [scheme(results), "AUC (95% CI)", *(["Against logistic"] if results.differences else [])]
+    ranked = [row for group in comparison.ranking(results).groups for row in group.rows]
+    rows = dict(zip(results.validation, ranked, strict=True))
+    kept = sorted(rows, key=lambda name: _standing(results, name), reverse=True)[:MOST_MODELS]
+    shown = [
+        replace(row, cells=[*row.cells[:2], *row.cells[3:]]) for name, row in rows.items() if name in kept
+    ]
+    header = [scheme(results), "AUC (95% CI)", *(["vs logistic"] if results.differences else [])]
     yield _grid(Table("", header, shown, prose=(0, 2)))
     if len(shown) < len(rows):
-        yield _line(f"{len(rows) - len(shown)} more models are in the report.", "dim")
+        yield _line(
+            f"The report has {text.counted(len(rows) - len(shown), 'more model')}, none with the best AUC.",
+            "dim",
+        )
     yield _line(text.capital(_figures(results, "calibration_slope", "brier")))
     yield _flagging(results)
     if "auc" in results.optimism:
@@ -197,14 +231,18 @@ def _external(results: ExternalResults) -> list[RenderableType]:
 def _protocol(results: SeverityResults | ViralLoadResults) -> list[RenderableType]:
     if isinstance(results, SeverityResults):
         models = results.as_published | results.baselines
-        tables = [severity.means_table(results, "The paper's way: means of the repeats", models)]
+        table = severity.means_table(
+            results, "The paper's way: means of the repeats", models, ["specificity"]
+        )
     else:
-        tables = [viral_load.side_by_side(results)]
+        table = viral_load.side_by_side(results)
     cautions = (*robustness.failures(results.resamples), *results.caveats)
     return [
-        _line(results.paper, "bold"),
+        _line(textwrap.shorten(results.paper, SCREEN_WIDTH, placeholder=" …"), "bold"),
         *_data(results),
-        *(part for table in tables for part in _titled(table)),
+        Text(),
+        _line(table.title, "bold"),
+        _grid(table),
         Text(),
         *_points([("note", conclusion) for conclusion in results.conclusions]),
         *_points([("caution", caution) for caution in cautions]),
@@ -226,10 +264,7 @@ def _files(files: Sequence[Path]) -> list[RenderableType]:
     for path in files:
         folders.setdefault(path.parent, []).append(path.name)
     lines = [
-        _line(
-            f"Wrote {text.listing(found, 6) if len(found) <= 6 else text.counted(len(found), 'file')} to "
-            f"{folder}"
-        )
-        for folder, found in folders.items()
+        _line(f"Wrote {text.counted(len(found), 'file') if position else text.listing(found, 6)} to {folder}")
+        for position, (folder, found) in enumerate(folders.items())
     ]
     return [Text(), *lines] if lines else []

@@ -1,9 +1,8 @@
 """A document's blocks as Word's paragraphs, tables and pictures."""
 
 import io
+import re
 from collections import Counter
-from collections.abc import Sequence
-from itertools import zip_longest
 from typing import Any
 
 import docx
@@ -19,6 +18,7 @@ from oddsmith.report.document import (
     Document,
     Figure,
     Flow,
+    Formula,
     Heading,
     KeyFigures,
     Paragraph,
@@ -38,6 +38,7 @@ STYLES = {
     "Heading 2": (12, INK, True, 14, 4),
     "Caption": (10, ACCENT, True, 12, 4),
     "Note": (8.5, MUTED, False, 4, 8),
+    "Formula": (10, INK, False, 0, 2),
     "Cell": (9, INK, False, 1.5, 1.5),
     "Number": (9, INK, False, 1.5, 1.5),
     "Header": (8.5, MUTED, False, 0, 0),
@@ -45,6 +46,8 @@ STYLES = {
 TONES = {"good": "", "caution": "Caution: ", "bad": "Problem: ", "note": ""}
 RULE = 'w:val="single" w:sz="6" w:color="7B8591"'
 SHORT_TABLE = 24
+DENSE_SIZE = 7.5
+CELL_MARGIN = 'w:w="50" w:type="dxa"'
 
 
 def _xml(tag: str, attributes: str = "", inside: str = "") -> Any:
@@ -119,9 +122,12 @@ class Writer:
             case Heading():
                 self._paragraph(block.text, "Heading 2")
             case Paragraph():
-                self._paragraph(
-                    block.text, {"body": "Normal", "note": "Note", "formula": "Quote"}[block.style]
-                )
+                self._paragraph(block.text, "Normal" if block.style == "body" else "Note")
+            case Formula():
+                for line in block.lines:
+                    layout = self._paragraph(line, "Formula").paragraph_format
+                    layout.left_indent = Mm(14 if line.startswith(("+", "-")) else 8)
+                layout.space_after = Pt(8)
             case Points():
                 if block.headline:
                     self._paragraph(block.headline, "Heading 2")
@@ -163,8 +169,11 @@ class Writer:
 
     def _figure(self, block: Figure | Table, note: str) -> None:
         self._caption("Figure", block.title)
-        for page in figures.pages(self.document, block, "png"):
-            picture = self._paragraph("").add_run().add_picture(io.BytesIO(page))
+        # The caption names the figure, but a picture that is copied out must still own up to being simulated.
+        for page in figures.pages(block, "Simulated data" if self.document.simulated else "", "png"):
+            paragraph = self._paragraph("")
+            paragraph.paragraph_format.keep_with_next = bool(note)
+            picture = paragraph.add_run().add_picture(io.BytesIO(page))
             picture._inline.docPr.set("descr", text.plain(block.title))
         if note:
             self._paragraph(note, "Note")
@@ -178,38 +187,49 @@ class Writer:
         grid.autofit = False
         borders = _xml("tblBorders", inside=f"<w:top {RULE}/><w:bottom {RULE}/>")
         grid._tbl.tblPr.find(qn("w:tblLayout")).addprevious(borders)
-        for column, width in zip(
-            grid.columns, _widths([row.cells for row, _ in rows[1:]], table), strict=True
-        ):
+        margins = _xml("tblCellMar", inside=f"<w:left {CELL_MARGIN}/><w:right {CELL_MARGIN}/>")
+        grid._tbl.tblPr.find(qn("w:tblLayout")).addnext(margins)
+        for column, width in zip(grid.columns, _widths(table), strict=True):
             column.width = Mm(width)
         for position, (row, indented) in enumerate(rows):
             line: Any = grid.add_row()
             line._tr.get_or_add_trPr().extend([_xml("cantSplit"), *([] if position else [_xml("tblHeader")])])
-            together = position < len(rows) - 1 and (
-                len(rows) <= SHORT_TABLE or not position or len(row.cells) == 1
-            )
-            for column, (cell, content) in enumerate(zip_longest(line.cells, row.cells, fillvalue="")):
+            if position == len(rows) - 1:
+                together = bool(table.note)
+            else:
+                together = len(rows) <= SHORT_TABLE or not position or len(row.cells) == 1
+            for column, cell in enumerate(line.cells):
                 paragraph = cell.paragraphs[0]
-                # By id, since looking a style up by name for each cell would take most of the time.
-                paragraph._p.style = self.style_ids["Cell" if column in table.prose else "Number"]
-                stacked = len(table.header) > 5 and position and column not in table.prose
-                paragraph.add_run(text.plain(content).replace(" (", "\n(" if stacked else " (")).bold = (
-                    row.strong or None
-                )
+                content = row.cells[column] if column < len(row.cells) else ""
+                self._cell(paragraph, content, row.strong, column in table.prose, table.is_dense)
                 paragraph.paragraph_format.keep_with_next = together or None
                 if indented and not column:
                     paragraph.paragraph_format.left_indent = Mm(4)
                 if not position:
                     cell._tc.get_or_add_tcPr().append(_xml("tcBorders", inside=f"<w:bottom {RULE}/>"))
+                    paragraph.runs[0].font.size = Pt(DENSE_SIZE) if table.is_dense else None
+
+    def _cell(self, paragraph: Any, content: str, strong: bool, prose: bool, dense: bool) -> None:
+        # By id, since looking a style up by name for each cell would take most of the time.
+        paragraph._p.style = self.style_ids["Cell" if prose else "Number"]
+        content = text.plain(content)
+        if not prose:
+            # A line may end after a hyphen, which would leave a number without its sign.
+            content = re.sub(r"(?<![^ (])-(?=\d)", "−", content)
+        main, bracket, rest = content.partition(" (") if dense and not prose else (content, "", "")
+        paragraph.add_run(main).bold = strong or None
+        if bracket:
+            paragraph.add_run(f"\n({rest}").font.size = Pt(DENSE_SIZE)
 
 
-def _widths(rows: Sequence[Sequence[str]], table: Table) -> list[float]:
+def _widths(table: Table) -> list[float]:
     """Share the page among the columns by the length of what they hold."""
-    needs = []
+    rows, needs = [row.cells for group in table.groups for row in group.rows], []
     for column, name in enumerate(table.header):
         cells = [row[column] for row in rows if column < len(row)]
-        if len(table.header) > 5 and column not in table.prose:
+        cells += [] if column else [group.title for group in table.groups]
+        if table.is_dense and column not in table.prose:
             cells = [part for cell in cells for part in cell.split(" (")]
         longest = max(map(len, [*cells, *name.split()]), default=0)
-        needs.append(3 + min(longest, 20 if len(table.header) > 5 else 40))
+        needs.append(3 + min(longest, 18 if len(table.header) > 5 else 60))
     return [TEXT_WIDTH * need / sum(needs) for need in needs]

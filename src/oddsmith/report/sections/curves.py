@@ -66,7 +66,7 @@ def _risk_axes(curves: list[CalibrationCurve]) -> tuple[Axis, Axis]:
     values += [
         value for c in curves for group in c.groups for value in (group.predicted, group.observed.high)
     ]
-    return Axis.share("Predicted risk", values), Axis.share("Observed rate", values)
+    return Axis.share("Predicted risk", values, 7), Axis.share("Observed rate", values, 7)
 
 
 def calibration(results: ModelResults) -> Figure | None:
@@ -102,7 +102,7 @@ def overlaid_calibration(results: ModelResults) -> Figure | None:
     if not lines:
         return None
     chart = Chart(*_risk_axes(list(curves.values())), [*lines, IDEAL])
-    return Figure("calibration_comparison", "Smoothed calibration of all models", "", [chart])
+    return Figure("calibration_comparison", "Calibration of all models", "Each line is smoothed.", [chart])
 
 
 def precision_recall(results: ModelResults) -> Figure | None:

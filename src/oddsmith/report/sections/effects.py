@@ -1,13 +1,15 @@
 """What each predictor does: odds ratios, tests of whole predictors, and curves."""
 
 import math
-from itertools import groupby
+from dataclasses import replace
 
 from oddsmith.methods.details import Coefficient, Details, EffectCurve
 from oddsmith.report import names, text
 from oddsmith.report.charts import GUIDE, RULE, Axis, Chart, Line, band, ends, round_values, uprights, whisker
 from oddsmith.report.document import Figure, Group, Paragraph, Points, Row, Section, Table, Tone
 from oddsmith.study.results import FitResults
+
+NO_PREDICTOR = "The model uses no predictor: all patients get the same risk."
 
 
 def saved_details(results: FitResults) -> Details:
@@ -29,9 +31,7 @@ def section(results: FitResults) -> Section:
     return Section.of(
         "effects",
         "Predictors",
-        Paragraph(
-            introduction if ratios.body else "The model uses no predictor: all patients get the same risk."
-        ),
+        Paragraph(introduction if ratios.body or curved(results) else NO_PREDICTOR),
         Points(remarks(details)),
         ratios,
         _curves(results, details),
@@ -56,25 +56,43 @@ def method_note(details: Details) -> str:
     )
 
 
+def curved(results: FitResults) -> list[str]:
+    """The columns that enter as curves."""
+    found = saved_details(results).coefficients
+    return list(dict.fromkeys(each.column for each in found if each.kind == "curve"))
+
+
 def terms(results: FitResults) -> list[tuple[str, list[Coefficient]]]:
     """The coefficients that a reader can interpret, under the name of their term.
 
-    A curve's coefficients mean nothing one by one, so a single one stands for them.
+    A curve's mean nothing one by one. A number that is only ever 0 or 1 reads as two levels.
     """
-    shown = [each for each in saved_details(results).coefficients if each.kind != "intercept"]
-    position = {key: i for i, key in enumerate(dict.fromkeys(map(_columns, shown)))}
-    found = []
-    for columns, grouped in groupby(sorted(shown, key=lambda each: position[_columns(each)]), _columns):
-        members = list(grouped)
-        if any(each.kind == "curve" for each in members):
-            curve = Coefficient(columns[0], "a curve", "curve", math.nan)
-            members = [curve, *(each for each in members if each.kind == "gap")]
-        found.append((names.term_label(results, columns), members))
-    return found
+    curves, values = set(curved(results)), _counted_values(results)
+    found: dict[tuple[str, ...], list[Coefficient]] = {}
+    for each in saved_details(results).coefficients:
+        if each.kind in ("intercept", "curve") or (each.kind == "slope" and each.column in curves):
+            continue
+        if each.kind == "slope" and each.per == 1 and values.get(each.column) == ["0", "1"]:
+            each = replace(each, level="1", reference="0")
+        found.setdefault(_columns(each), []).append(each)
+    return [(names.term_label(results, columns), members) for columns, members in found.items()]
+
+
+def _counted_values(results: FitResults) -> dict[str, list[str]]:
+    values: dict[str, list[str]] = {}
+    for row in results.table_one:
+        if row.level is not None:
+            values.setdefault(row.column, []).append(row.level)
+    return values
 
 
 def _columns(coefficient: Coefficient) -> tuple[str, ...]:
     return (coefficient.column, coefficient.partner[0]) if coefficient.partner else (coefficient.column,)
+
+
+def curves_note(results: FitResults, most: int = 12) -> str:
+    shown = text.listing((names.label(results, column) for column in curved(results)), most)
+    return shown and f"Drawn as curves, which have no single odds ratio: {shown}."
 
 
 def ratio_header(details: Details) -> list[str]:
@@ -92,21 +110,16 @@ def odds_ratios(results: FitResults) -> Table:
     details, found = saved_details(results), terms(results)
     axis = Axis.ratio("Odds ratio", ends(each.odds_ratio for _, members in found for each in members))
 
-    def row(prefix: str, each: Coefficient) -> Row:
-        cells = [prefix + names.contrast(results, each), *ratio_cells(details, each)]
-        return Row(cells, whisker(each.odds_ratio, axis))
+    def row(each: Coefficient) -> Row:
+        return Row(
+            [names.contrast(results, each), *ratio_cells(details, each)], whisker(each.odds_ratio, axis)
+        )
 
-    body: list[Row | Group] = [
-        row(f"{name}, ", members[0])
-        if len(members) == 1
-        else Group(name, [row("", each) for each in members])
-        for name, members in found
-    ]
-    kinds = {each.kind for each in details.coefficients}
+    body = [Group(name, [row(each) for each in members]).compact() for name, members in found]
     note = text.sentences(
         method_note(details),
-        "curve" in kinds and "A curve has no single odds ratio; it is drawn below.",
-        "interaction" in kinds
+        curves_note(results),
+        any(each.partner for each in details.coefficients)
         and "A row with × is a ratio of odds ratios. The rows of its two predictors hold where the other "
         "is at its reference level, or at the centre that the equation gives.",
     )
@@ -138,11 +151,11 @@ def _tests(results: FitResults, details: Details) -> Table:
 
 
 def _curves(results: FitResults, details: Details) -> Figure:
-    charts = [_curve(results, curve) for curve in details.curves if curve.x and curve.x[0] < curve.x[-1]]
-    note = (
-        "Odds ratios against the median patient, with 95% bands. Ticks along the foot show where "
-        "patients lie."
-    )
+    # A method that gives no intervals gives no bands either.
+    shown = [curve if details.intervals else replace(curve, low=[], high=[]) for curve in details.curves]
+    charts = [_curve(results, curve) for curve in shown if curve.x and curve.x[0] < curve.x[-1]]
+    bands = ", with 95% bands" if details.intervals else ""
+    note = f"Odds ratios against the median patient{bands}. Ticks along the foot show where patients lie."
     return Figure("curves", "How risk changes along each number", note, charts)
 
 

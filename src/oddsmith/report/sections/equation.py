@@ -1,19 +1,25 @@
 """The whole model, written so that a reader can work out a risk by hand."""
 
+import unicodedata
 from collections.abc import Iterator
 from itertools import pairwise, product
 
 from oddsmith.model.schema import Model
 from oddsmith.model.terms import BinsTerm, InteractionTerm, LevelsTerm, LinearTerm, SplineTerm, Term
 from oddsmith.report import text
-from oddsmith.report.document import Block, Group, Paragraph, Points, Row, Table
+from oddsmith.report.document import Block, Formula, Group, Paragraph, Points, Row, Table
 
 HEADER = ("Where", "Add to S")
+LONGEST_SUM = 40
 
 
 def blocks(model: Model) -> list[Block]:
-    output = "risk" if model.calibrated else "score"
-    groups = [Group(title(model, term), list(_rows(model, term))) for term in model.terms]
+    output, written = "risk" if model.calibrated else "score", written_out(model)
+    groups = [
+        Group(title(model, term), rows).compact()
+        for term in model.terms
+        if (rows := list(_rows(model, term)))
+    ]
     note = text.sentences(
         any(term.kind != "levels" and term.kind != "bins" for term in model.terms)
         and "x is the predictor's value.",
@@ -23,11 +29,20 @@ def blocks(model: Model) -> list[Block]:
         and "Add every row of a curve whose condition holds.",
         any(column.kind == "categorical" and column.aliases for column in model.inputs)
         and "Some levels stand for several codes or rare levels, which model.json lists.",
+        "A missing value with no row of its own adds nothing.",
         "Coefficients are rounded here; model.json holds them in full.",
     )
     return [
-        Paragraph("Start from the intercept, and add each row that fits the patient. With S as the sum:"),
-        Paragraph(f"{output} = 1 / (1 + exp(-S))", "formula"),
+        Formula([f"{output} = 1 / (1 + exp(-S))", *written]),
+        Paragraph(
+            text.sentences(
+                written
+                and "That is S for a patient with no missing value; a square bracket is 1 if true, else 0.",
+                "For any patient, S is the intercept plus each row below that fits. Do not use it for a "
+                "level that is not listed, a number far outside the training range, or a patient who "
+                "lacks the main predictors.",
+            )
+        ),
         Points([("note", note) for note in model.notes]),
         Table(
             "The model equation",
@@ -38,6 +53,27 @@ def blocks(model: Model) -> list[Block]:
         ),
         _fills(model),
     ]
+
+
+def written_out(model: Model) -> list[str]:
+    """S as a paper prints it, a line to each part; empty unless it is a short sum of slopes and levels."""
+    parts = []
+    for term in model.terms:
+        name = model.input(term.inputs[0]).label or term.inputs[0]
+        if isinstance(term, LinearTerm):
+            parts.append((term.slope, _less(_left_to_right(name), term.center)))
+        elif isinstance(term, LevelsTerm):
+            conditions = (f"[{name} = {level}]" for level in levels(model, term.inputs[0]))
+            parts += zip(term.effects, conditions, strict=True)
+        else:
+            return []
+    added = [f"{'-' if size < 0 else '+'} {_number(abs(size))} × {what}" for size, what in parts if size]
+    return [f"S = {_number(model.intercept)}", *added] if len(added) <= LONGEST_SUM else []
+
+
+def _left_to_right(name: str) -> str:
+    """After a name in Arabic or Hebrew, "- 35" would be shown on its left. An invisible mark stops that."""
+    return f"{name}\u200e" if {"R", "AL"} & set(map(unicodedata.bidirectional, name)) else name
 
 
 def title(model: Model, term: Term) -> str:
@@ -66,8 +102,9 @@ def bin_labels(term: BinsTerm) -> list[str]:
 def _rows(model: Model, term: Term) -> Iterator[Row]:
     for condition, amount in _parts(model, term):
         yield Row([condition, amount])
-    condition = "either is missing" if len(term.inputs) > 1 else "missing"
-    yield Row([condition, _number(term.missing) + (", and see the next table" if term.fill else "")])
+    if term.missing or term.fill:
+        condition = "either is missing" if len(term.inputs) > 1 else "missing"
+        yield Row([condition, _number(term.missing) + (", and see the next table" if term.fill else "")])
 
 
 def _parts(model: Model, term: Term) -> Iterator[tuple[str, str]]:
@@ -81,7 +118,7 @@ def _parts(model: Model, term: Term) -> Iterator[tuple[str, str]]:
         case SplineTerm():
             yield "any x", f"{_number(term.slope)} × {_less('x', term.center)}"
             # The cubes nearly cancel beyond the last knot, so they need more digits.
-            for knot, weight in zip(term.knots, _cube_weights(term), strict=True):
+            for knot, weight in zip(term.knots, term.cube_weights(), strict=True):
                 yield f"x > {_exact(knot)}", f"{weight:z.10g} × {_less('x', knot)}³"
         case InteractionTerm():
             sides = [
@@ -94,18 +131,6 @@ def _parts(model: Model, term: Term) -> Iterator[tuple[str, str]]:
             for (i, first), (j, second) in product(*sides):
                 if term.effects[i][j]:
                     yield f"{first} and {second}", " × ".join([_number(term.effects[i][j]), *factors])
-
-
-def _cube_weights(term: SplineTerm) -> list[float]:
-    """The restricted spline, multiplied out into one truncated cube for each knot."""
-    *inner, before_last, last = term.knots
-    own = [curvature / (last - inner[0]) ** 2 for curvature in term.curvature]
-    pairs = list(zip(own, inner, strict=True))
-    return [
-        *own,
-        -sum(weight * (last - knot) for weight, knot in pairs) / (last - before_last),
-        sum(weight * (before_last - knot) for weight, knot in pairs) / (last - before_last),
-    ]
 
 
 def _fills(model: Model) -> Table:

@@ -4,7 +4,8 @@ from itertools import groupby
 
 from oddsmith.report import names, text
 from oddsmith.report.charts import BLUE, VERMILION, Axis, box
-from oddsmith.report.document import Group, Paragraph, Row, Section, Table
+from oddsmith.report.document import Formula, Group, Paragraph, Row, Section, Table
+from oddsmith.report.sections.patients import MASKED
 from oddsmith.study.results import ExternalResults, Shift, Update
 
 NOTABLE_SHIFT = 0.2
@@ -42,9 +43,13 @@ def shifts(results: ExternalResults) -> Section:
         "Standardised difference", [-NOTABLE_SHIFT, NOTABLE_SHIFT, *sizes], steps=4, reference=0.0
     )
 
+    masked = {(each.column, each.level) for each in results.table_one if each.overall.count is None}
+
     def row(shift: Shift) -> Row:
         show = text.measure if shift.kind == "number" else text.percent
         name = {"number": "mean", "gap": "missing"}.get(shift.kind) or str(shift.level)
+        if shift.kind != "number" and (shift.column, shift.level) in masked:
+            return Row([name, MASKED, show(shift.training), MASKED])
         large = abs(shift.standardized) > NOTABLE_SHIFT
         bar = box(0, axis.clamp(shift.standardized), VERMILION if large else BLUE)
         return Row(
@@ -52,7 +57,7 @@ def shifts(results: ExternalResults) -> Section:
         )
 
     body = [
-        Group(names.label_with_unit(results, column), [row(shift) for shift in members])
+        Group(names.label_with_unit(results, column), [row(shift) for shift in members]).compact()
         for column, members in groupby(results.shifts, lambda shift: shift.column)
     ]
     note = (
@@ -77,7 +82,7 @@ def updating(results: ExternalResults) -> Section:
         "update",
         "The updated model",
         Paragraph(f"The model's {refitted} refitted to these patients:"),
-        Paragraph(formula(update), "formula"),
+        Formula([formula(update)]),
         Paragraph(
             f"Its threshold is now {text.risk(update.threshold)}. Every figure in this report is of the "
             "model as it was before. The updated one has seen these patients, so testing it needs others."

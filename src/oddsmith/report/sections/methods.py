@@ -7,7 +7,7 @@ from oddsmith.report.document import Paragraph, Section
 from oddsmith.report.sections.effects import saved_details
 from oddsmith.report.sections.performance import scheme
 from oddsmith.report.sections.robustness import enough_rows
-from oddsmith.study.results import ExternalResults, FitResults, Results
+from oddsmith.study.results import ExternalResults, FitResults, ModelResults, Results
 
 WEIGHT_SCORES = {
     "weighted-chi2": "chi-square statistic",
@@ -40,7 +40,7 @@ def of_validation(results: ExternalResults) -> Section:
         _data(results),
         data.rows_dropped and f"The model gave no risk for {text.counted(data.rows_dropped, 'further row')}.",
         MEASURES,
-        f"Intervals are 95%; the AUC's: {results.auc_interval}.",
+        _intervals(results),
         "We compared the new patients with the training ones by standardised differences.",
         _subgroups(results),
         update
@@ -226,7 +226,7 @@ def _validation(results: FitResults) -> str:
         options["group"] and f"Rows with the same {options['group']} stayed together throughout.",
         failed and f"Of {text.count(planned)} refits, {text.count(failed)} failed and are left out.",
         MEASURES,
-        f"Intervals are 95%; the AUC's: {results.auc_interval}.",
+        _intervals(results),
         others and f"On the same folds we also validated: {text.listing(others, 16)}.",
         results.differences
         and "AUCs were compared with that of plain logistic regression by paired differences.",
@@ -239,7 +239,11 @@ def _validation(results: FitResults) -> str:
     )
 
 
-def _subgroups(results: FitResults | ExternalResults) -> str:
+def _intervals(results: ModelResults) -> str:
+    return f"Intervals are 95%; that of the AUC came from {results.auc_interval}."
+
+
+def _subgroups(results: ModelResults) -> str:
     columns = dict.fromkeys(names.label(results, stratum.column) for stratum in results.subgroups)
     return f"We report performance within each level of {text.listing(columns)}." if columns else ""
 

@@ -20,6 +20,7 @@ LETTER = 1.3
 """The width of a letter, in points of the scale, at the narrowest that a nomogram is drawn."""
 LONGEST_LABEL = 26
 MOST_LINES = 3
+RULERS_TO_A_SCALE = 16
 RISKS = (0.5, 0.1, 0.9, 0.01, 0.99, 0.3, 0.7, 0.05, 0.95, 0.2, 0.8, 0.001, 0.4, 0.6, 0.02, 0.005, 0.15, 0.999)
 
 Tick = tuple[float, str]
@@ -41,7 +42,7 @@ def blocks(model: Model) -> list[Block]:
     per_point = max((high - low for low, high in spans), default=0.0) / 100
     if per_point < 1e-9:
         return []
-    rows = _scale("Points", [(at, text.count(at)) for at in range(0, 101, 10)])
+    rows: list[Row] = []
     crowded = []
     for rulers, (low, high) in zip(by_term, spans, strict=True):
         for ruler in rulers if high > low else []:
@@ -52,18 +53,26 @@ def blocks(model: Model) -> list[Block]:
                 crowded.append(Group(ruler.name, [Row([label, text.count(at)]) for at, label in ticks]))
                 lines = [Row([f"{ruler.name}: see the table of points"], _marks(span, [[], []], ticks))]
             rows += lines
-    rows += _totals(model, spans, per_point)
+    body = _under_scales(rows, _totals(model, spans, per_point))
     note = text.sentences(
         "Find each of the patient's values on its ruler, and read its points straight above, on the "
-        "first one. Add them up, find the sum under Total points, and read the result straight below.",
+        "ruler of points. Add them up, find the sum under Total points, and read the result straight below.",
         any(len(rulers) > 1 for rulers in by_term)
         and "Where a term has several rulers, use the one that fits.",
         any(term.fill for term in model.terms) and "For a patient with a missing value, use the equation.",
     )
     return [
-        Table("Nomogram", [""], rows, note, axis=AXIS, name="nomogram"),
+        Table("Nomogram", [""], body, note, axis=AXIS, name="nomogram"),
         Table("Points for values too close together to name on the nomogram", ["Value", "Points"], crowded),
     ]
+
+
+def _under_scales(rulers: list[Row], totals: list[Row]) -> list[Group]:
+    """A long nomogram comes in parts that fit a page, each under its own scale of points."""
+    scale = _scale("Points", [(at, text.count(at)) for at in range(0, 101, 10)])
+    parts = [scale + rulers[at : at + RULERS_TO_A_SCALE] for at in range(0, len(rulers), RULERS_TO_A_SCALE)]
+    parts[-1] += totals
+    return [Group("", part) for part in parts]
 
 
 def _totals(model: Model, spans: list[tuple[float, float]], per_point: float) -> list[Row]:

@@ -39,19 +39,19 @@ def flow(results: Results) -> Flow:
     stages = _cohort_stages(results)
     if not stages or stages[-1].count != text.count(data.rows_read):
         stages.append(Stage(text.count(data.rows_read), f"rows read from {data.name}"))
-    removed = {"with no outcome": data.rows_without_outcome}
-    if isinstance(results, ExternalResults):
-        removed["that got no risk"] = data.rows_dropped
-    else:
-        removed["with a missing predictor"] = data.rows_dropped
     groups = f", in {text.counted(data.groups, 'group')}" if data.groups else ""
     used = (
         f"rows used{groups}: "
         f"{text.count(data.events)} with the event ({names.event(data)}) "
         f"and {text.count(data.rows_used - data.events)} without"
     )
-    reasons = [f"{text.count(rows)} {why}" for why, rows in removed.items() if rows]
-    return Flow("Flow of rows", [*stages, Stage(text.count(data.rows_used), used, reasons)])
+    return Flow("Flow of rows", [*stages, Stage(text.count(data.rows_used), used, removals(results))])
+
+
+def removals(results: Results) -> list[str]:
+    dropped = "that got no risk" if isinstance(results, ExternalResults) else "with a missing predictor"
+    removed = {"with no outcome": results.data.rows_without_outcome, dropped: results.data.rows_dropped}
+    return [f"{text.count(rows)} {why}" for why, rows in removed.items() if rows]
 
 
 def _cohort_stages(results: Results) -> list[Stage]:
@@ -81,12 +81,18 @@ def table_one(results: Results, title: str) -> Table:
         f"Event: {data.event} (n = {text.count(data.events)})",
         f"No event: {data.non_event} (n = {text.count(data.rows_used - data.events)})",
     ]
-    masked = any(Cell() in (row.overall, row.event, row.non_event) for row in results.table_one)
     note = text.sentences(
         "Numbers are median (quartiles); categories are count (share of the column).",
-        masked and f'"{MASKED.capitalize()}" marks a small count, or one that would give a small count away.',
+        masked_columns(results)
+        and f'"{MASKED.capitalize()}" marks a small count, or one that would give a small count away.',
     )
     return Table(title, header, body, note)
+
+
+def masked_columns(results: Results) -> set[str]:
+    """The columns of Table 1 with a masked cell, which other tables must not give away."""
+    rows = results.table_one
+    return {row.column for row in rows if None in (row.overall.count, row.event.count, row.non_event.count)}
 
 
 def _row(name: str, row: TableOneRow) -> Row:
@@ -94,13 +100,16 @@ def _row(name: str, row: TableOneRow) -> Row:
 
 
 def _cell(cell: Cell, kind: str) -> str:
-    if cell.count is None:
-        return MASKED
-    if kind != "number":
+    # A number's count may be masked, for the sake of its few gaps, while its quartiles are not.
+    if cell.median is None or cell.q1 is None or cell.q3 is None:
+        if cell.count is None or (kind == "number" and cell.count):
+            return MASKED
+        if kind == "number":
+            return text.DASH
         return text.count(cell.count) + (f" ({text.percent(cell.share)})" if cell.share is not None else "")
-    if not cell.count or cell.median is None or cell.q1 is None or cell.q3 is None:
-        return text.DASH
-    return f"{text.measure(cell.median)} ({text.measure(cell.q1)} to {text.measure(cell.q3)})"
+    digits = 3 if cell.q3 - cell.q1 > 0.05 * abs(cell.median) else 5
+    median, q1, q3 = (text.measure(value, digits) for value in (cell.median, cell.q1, cell.q3))
+    return f"{median} ({q1} to {q3})"
 
 
 def findings(results: Results) -> list[tuple[Tone, str]]:
@@ -110,11 +119,14 @@ def findings(results: Results) -> list[tuple[Tone, str]]:
 
 
 def checks(results: Results) -> list[Block]:
-    left_out = [Row([each.column, each.reason]) for each in results.excluded]
+    by_reason: dict[str, list[str]] = {}
+    for each in results.excluded:
+        by_reason.setdefault(each.reason, []).append(each.column)
+    left_out = [Row([", ".join(columns), reason]) for reason, columns in by_reason.items()]
     quiet = not left_out and not results.findings
     return [
         Heading("Checks on the data"),
         Paragraph("No column was left out, and the checks found nothing to report." if quiet else ""),
         Points(findings(results)),
-        Table("Columns left out", ["Column", "Why"], left_out, prose=(0, 1)),
+        Table("Columns left out", ["Columns", "Why"], left_out, prose=(0, 1)),
     ]

@@ -8,7 +8,7 @@ from oddsmith.report.document import Paragraph, Row, Section, Table
 from oddsmith.report.sections import curves
 from oddsmith.study.results import FitResults, ModelResults
 
-IDEALS = {"high": "higher", "low": "lower", "one": "1", "zero": "0", "none": text.DASH}
+IDEALS = {"low": "Lower is better.", "one": "1 is ideal.", "zero": "0 is ideal."}
 RISK_METRICS = ("brier", "log_loss", "calibration_slope", "calibration_intercept", "observed_expected")
 FLAG_METRICS = (
     "accuracy",
@@ -42,19 +42,17 @@ def metrics_table(
 def section(results: ModelResults) -> Section:
     metrics = results.validation.get(results.model, {})
     rows = [
-        Row([each.label, text.metric(metrics, key), IDEALS[each.best], each.meaning])
+        Row([each.label, text.metric(metrics, key), text.sentences(each.meaning, IDEALS.get(each.best))])
         for key, each in METRICS.items()
         if key in metrics
     ]
     source = f"in {scheme(results)}" if isinstance(results, FitResults) else "on the new patients"
-    note = (
-        f"The AUC's interval: {results.auc_interval}. Accuracy and the rows below it depend on the threshold."
-    )
-    header = ["Measure", "Estimate (95% CI)", "Best", "What it means"]
+    note = f"The AUC's interval is from {results.auc_interval}. Accuracy and the rows below it depend on the threshold."
+    header = ["Measure", "Estimate (95% CI)", "What it means"]
     return Section.of(
         "performance",
         "Performance",
-        Table(f"Performance {source}", header, rows, note, prose=(0, 2, 3)),
+        Table(f"Performance {source}", header, rows, note, prose=(0, 2)),
     )
 
 

@@ -9,6 +9,7 @@ from oddsmith.metrics.sample_size import SampleSize
 from oddsmith.report import names, text
 from oddsmith.report.charts import GUIDE, THIN, Axis, Chart, Line, band, box, ends, whisker
 from oddsmith.report.document import Block, Figure, Group, Heading, Paragraph, Row, Section, Table
+from oddsmith.report.sections.patients import MASKED, masked_columns
 from oddsmith.report.sections.performance import metrics_table
 from oddsmith.study.results import FitResults, ModelResults
 from oddsmith.validation.results import Resamples, SingleSplit, Stability, Stratum
@@ -125,7 +126,7 @@ def refits(resamples: Sequence[Resamples]) -> Table:
         for each in resamples
     ]
     note = text.sentences(
-        "A failed refit is left out of the figures. A separated one fell back as the saved model would.",
+        "A failed refit is left out of the figures. A separated one had no maximum likelihood, and used Firth's fit.",
         *failures(resamples),
     )
     return Table(
@@ -151,8 +152,8 @@ def _split(title: str, split: SingleSplit | None) -> Table | None:
     if split is None:
         return None
     note = (
-        f"{text.capital(split.description).rstrip('.')}. Trained on {text.count(split.training_rows)} "
-        f"rows and tested on {text.count(split.test_rows)}, with {text.counted(split.test_events, 'event')}."
+        f"{split.description} That is {text.count(split.test_rows)} test rows, with "
+        f"{text.counted(split.test_events, 'event')}, and {text.count(split.training_rows)} training rows."
     )
     return metrics_table(title, split.validation, SPLIT_METRICS, note)
 
@@ -161,10 +162,16 @@ def _strata(results: ModelResults, strata: Sequence[Stratum], name: str, where: 
     smallest = results.options.get("hide_counts_under", 0) if isinstance(results, FitResults) else 0
     overall = results.validation.get(results.model, {}).get("auc", UNDEFINED).estimate
 
+    # A whole column is masked, or subtracting its other levels from the total would give a count back.
+    masked = masked_columns(results)
+    masked |= {each.column for each in strata if min(each.events, each.rows - each.events) < smallest}
+
     def size(stratum: Stratum) -> str:
-        # These are the counts of Table 1, so they are masked as it is.
-        small = any(0 < count < smallest for count in (stratum.events, stratum.rows - stratum.events))
-        return "hidden" if small else f"{text.count(stratum.rows)} ({text.count(stratum.events)})"
+        return (
+            MASKED
+            if stratum.column in masked
+            else f"{text.count(stratum.rows)} ({text.count(stratum.events)})"
+        )
 
     def table(title: str, keys: Sequence[str], axis: Axis, note: str, figure: str) -> Table:
         def row(stratum: Stratum) -> Row:

@@ -7,7 +7,7 @@ from statistics import fmean
 
 import numpy as np
 
-from oddsmith.metrics.estimate import METRICS
+from oddsmith.metrics.estimate import METRICS, Estimate
 from oddsmith.report import names, text
 from oddsmith.report.charts import BLUE, INK, VERMILION, Axis, Line, Mark, Pen, box, uprights
 from oddsmith.report.document import Group, Paragraph, Row, Section, Table
@@ -37,7 +37,7 @@ def sections(results: SeverityResults) -> list[Section]:
             "results",
             "The paper's comparisons",
             Paragraph(key and f"The models go by the paper's names: {key}.", "note"),
-            claims(results),
+            _claims(results),
             *figures,
             metrics_table(
                 "Every model, the paper's way",
@@ -55,7 +55,7 @@ def sections(results: SeverityResults) -> list[Section]:
                 "reference levels and on the test rows' event rate. These two tables show how much of it "
                 "remains."
             ),
-            against_baselines(results),
+            _against_baselines(results),
             means_table(results, "The same splits with oddsmith's defaults", results.with_defaults),
         ),
         Section.of("weights", "Attribute weights", _rule(results), _weights(results)),
@@ -78,11 +78,7 @@ def _mean(values: Sequence[float]) -> float:
 
 def _with_range(values: Sequence[float], show: text.Format) -> str:
     known = _known(values)
-    return (
-        f"{show(fmean(known))} ({show(min(known)).removesuffix('%')} to {show(max(known)).removesuffix('%')})"
-        if known
-        else text.DASH
-    )
+    return text.interval(Estimate(fmean(known), min(known), max(known)) if known else None, show)
 
 
 def _box_plot(values: Sequence[float], colour: str) -> list[Mark]:
@@ -120,7 +116,7 @@ def _box_plots(results: SeverityResults, title: str, rivals: Sequence[str], figu
     return Table(title, ["", "Mean (range)"], body, note, axis=axis, name=figure)
 
 
-def claims(results: SeverityResults) -> Table:
+def _claims(results: SeverityResults) -> Table:
     body = [
         Group(
             f"LRCS against {short_name(results, rival)}",
@@ -142,8 +138,13 @@ def claims(results: SeverityResults) -> Table:
     return Table("What the paper claims, and what these rows give", header, body, note, prose=(0, 1))
 
 
-def means_table(results: SeverityResults, title: str, models: Mapping[str, Repeats]) -> Table:
-    labels = MEASURES | {key: METRICS[key].label for key in ("specificity", "auc")}
+def means_table(
+    results: SeverityResults,
+    title: str,
+    models: Mapping[str, Repeats],
+    more: Sequence[str] = ("specificity", "auc"),
+) -> Table:
+    labels = MEASURES | {key: METRICS[key].label for key in more}
     keys = [key for key in labels if any(key in repeats for repeats in models.values())]
     rows = [
         Row(
@@ -157,7 +158,7 @@ def means_table(results: SeverityResults, title: str, models: Mapping[str, Repea
     return Table(title, ["Model", *(labels[key] for key in keys)], rows, "Means of the repeats.")
 
 
-def against_baselines(results: SeverityResults) -> Table:
+def _against_baselines(results: SeverityResults) -> Table:
     proposed = {name: repeats for name, repeats in results.as_published.items() if name == PROPOSED}
     return means_table(results, "LRCS against two plain rules", proposed | results.baselines)
 

@@ -1,7 +1,6 @@
 """The tables and figures of the viral-load paper, ours beside the published ones."""
 
 import math
-from itertools import zip_longest
 
 from oddsmith.metrics.estimate import METRICS, Estimate
 from oddsmith.report import names, text
@@ -17,7 +16,7 @@ MEASURES = ("accuracy", "sensitivity", "specificity", "balanced_accuracy", "auc"
 def sections(results: ViralLoadResults) -> list[Section]:
     return [
         Section.of(
-            "results", "Side by side", side_by_side(results), columns_kept(results), _kept_names(results)
+            "results", "Side by side", side_by_side(results), _columns_kept(results), _kept_names(results)
         ),
         *(_arm(results, arm, number) for number, arm in enumerate(results.arms, 1)),
         patients.section(results, "Table 1. The cohort"),
@@ -28,28 +27,32 @@ def _published(results: ViralLoadResults, model: str, key: str) -> float:
     return results.published.get(model, {}).get(key, math.nan)
 
 
+def _across_arms(results: ViralLoadResults, model: str, key: str) -> Row:
+    """One measure as published, then in each arm. The paper's figures are cross-validated."""
+    ours = [arm.cross_validation.get(model, {}).get(key, Estimate(math.nan)).estimate for arm in results.arms]
+    return Row([METRICS[key].label, *map(text.metric_format(key), (_published(results, model, key), *ours))])
+
+
 def side_by_side(results: ViralLoadResults) -> Table:
-    def row(model: str, key: str) -> Row:
-        ours = (arm.test.get(model, {}).get(key, Estimate(math.nan)).estimate for arm in results.arms)
-        return Row(
-            [METRICS[key].label, *map(text.metric_format(key), (_published(results, model, key), *ours))]
-        )
-
-    models = dict.fromkeys(model for arm in results.arms for model in arm.test)
-    body = [Group(names.model_label(model), [row(model, key) for key in MEASURES]) for model in models]
+    models = dict.fromkeys(model for arm in results.arms for model in arm.cross_validation)
+    body = [
+        Group(names.model_label(model), [_across_arms(results, model, key) for key in MEASURES])
+        for model in models
+    ]
     header = ["", "Published", *(arm.label for arm in results.arms)]
-    return Table("On the 30% test rows", header, body, "A dash marks a figure that the paper does not print.")
+    return Table(
+        "In ten-fold cross-validation", header, body, "A dash marks a figure that the paper does not print."
+    )
 
 
-def columns_kept(results: ViralLoadResults) -> Table:
-    def accuracy(model: str) -> Row:
-        ours = (arm.test.get(model, {}).get("accuracy", Estimate(math.nan)).estimate for arm in results.arms)
-        return Row(["Accuracy", *map(text.percent, (_published(results, model, "accuracy"), *ours))])
-
+def _columns_kept(results: ViralLoadResults) -> Table:
     full = [results.published_columns, *(arm.columns for arm in results.arms)]
     kept = [results.published_kept_count, *(len(arm.kept) for arm in results.arms)]
     body = [
-        Group(names.model_label(model), [Row(["Dummy columns", *map(str, counts)]), accuracy(model)])
+        Group(
+            names.model_label(model),
+            [Row(["Dummy columns", *map(str, counts)]), _across_arms(results, model, "accuracy")],
+        )
         for model, counts in (("logistic", full), ("stepwise", kept))
     ]
     return Table("Table 2. Columns kept", ["", "Published", *(arm.label for arm in results.arms)], body)
@@ -57,9 +60,12 @@ def columns_kept(results: ViralLoadResults) -> Table:
 
 def _kept_names(results: ViralLoadResults) -> Table:
     lists = {"Published": results.published_kept} | {arm.label: arm.kept for arm in results.arms}
-    rows = [Row(cells) for cells in zip_longest(*lists.values(), fillvalue="")]
+    rows = [
+        Row([column, *("kept" if column in kept else text.DASH for kept in lists.values())])
+        for column in sorted(set().union(*lists.values()), key=str.casefold)
+    ]
     note = f"The paper names {len(results.published_kept)} of its {results.published_kept_count} columns."
-    return Table("Which columns stepwise kept", list(lists), rows, note, prose=range(len(lists)))
+    return Table("Which columns stepwise kept", ["Column", *lists], rows, note)
 
 
 def _arm(results: ViralLoadResults, arm: Arm, number: int) -> Section:
@@ -69,7 +75,7 @@ def _arm(results: ViralLoadResults, arm: Arm, number: int) -> Section:
         arm.label,
         Paragraph(arm.description),
         _figure_one(results, arm, f"figure_1_arm_{number}"),
-        metrics_table("On the test rows", arm.test, MEASURES, "With 95% intervals."),
+        metrics_table("On the 30% test rows", arm.test, MEASURES, "With 95% intervals."),
         Figure(
             f"figure_2_arm_{number}",
             "Figure 2. ROC curves on the test rows",

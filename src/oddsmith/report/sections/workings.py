@@ -87,7 +87,7 @@ def collinearity(results: Results, found: Sequence[Collinearity]) -> Table:
     ]
     note = (
         "A VIF of 1 means that the other predictors say nothing of this one. With several levels it is "
-        "GVIF^(1/df)."
+        "GVIF^(1/df). A kept predictor's is from before any was dropped."
     )
     return Table("Variance inflation", ["Predictor", "VIF", "Screening"], rows, note)
 
@@ -124,7 +124,7 @@ def path_table(results: Results, path: Sequence[PathStep]) -> Table:
             text.fixed(step.aic, 1),
         )
         rows.append(Row([removed + (" (chosen model)" if step.chosen else ""), *scores], strong=step.chosen))
-    note = "The model in bold was chosen; the predictors below it were not removed."
+    note = "Each row is the model after one more removal. The one in bold was chosen."
     return Table(
         "Elimination, step by step", ["Removed", "p", "Kept", "Balanced accuracy", "AIC"], rows, note
     )
