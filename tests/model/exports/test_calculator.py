@@ -15,6 +15,8 @@ from tests.model.exports.specimens import (
     number,
 )
 
+pytestmark = pytest.mark.filterwarnings("ignore:This model is not calibrated")
+
 # A text that is not among a list's options is entered as its last one, "Not in this list".
 ENTER = """rows => rows.map(row => {
     for (const control of document.querySelectorAll("[data-column]")) {

@@ -12,6 +12,8 @@ from oddsmith.model.terms import BinsTerm, SplineTerm
 from tests.model.exports import specimens
 from tests.model.exports.specimens import CASES, case, category, levels, line, model_of, number
 
+pytestmark = pytest.mark.filterwarnings("ignore:This model is not calibrated")
+
 TABLES = """selector => [...document.querySelectorAll(selector)].map(table => ({
     labels: [...(table.closest(".pair") ?? table).querySelectorAll(".label")].map(label => label.textContent),
     rows: [...table.rows].map(row => [...row.cells].map(cell => cell.textContent)),

@@ -23,6 +23,8 @@ from tests.model.exports.specimens import (
 )
 from tests.outside import unavailable
 
+pytestmark = pytest.mark.filterwarnings("ignore:This model is not calibrated")
+
 TYPES = {pl.String: "TEXT", pl.Float64: "DOUBLE PRECISION", pl.Int64: "BIGINT", pl.Boolean: "BOOLEAN"}
 
 

@@ -14,6 +14,8 @@ from tests.model.exports import specimens
 from tests.model.exports.specimens import CASES, MODELS, assert_matches_predict, case
 from tests.outside import program
 
+pytestmark = pytest.mark.filterwarnings("ignore:This model is not calibrated")
+
 HEADINGS, FIRST_COLUMN = 5, 4
 PATIENTS = "xl/worksheets/sheet1.xml"
 

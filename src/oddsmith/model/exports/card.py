@@ -10,7 +10,7 @@ from oddsmith.model.exports.points import Answer, Item, Reading, build_card
 from oddsmith.model.schema import MOST_HIDDEN, Input, Model
 
 GRID_COLUMNS = 11
-READING_COLUMNS = 7
+READING_COLUMNS = 6
 
 
 @dataclass(frozen=True)

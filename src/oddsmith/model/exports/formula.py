@@ -107,18 +107,9 @@ def _known(term: Term, values: Sequence[Expression]) -> Expression:
 
 
 def _curves(term: SplineTerm, x: Expression) -> list[Expression]:
-    """`spline_basis` multiplied out: one truncated cube for each knot."""
-    *inner, before_last, last = term.knots
-    scale, last_gap = (last - inner[0]) ** 2, last - before_last
-    pairs = list(zip(term.curvature, inner, strict=True))
-    weights = [
-        *term.curvature,
-        -sum(curvature * (last - knot) for curvature, knot in pairs) / last_gap,
-        sum(curvature * (before_last - knot) for curvature, knot in pairs) / last_gap,
-    ]
     return [
-        ("times", weight / scale, ("cube", ("most", ("add", x, -knot), 0.0)))
-        for weight, knot in zip(weights, term.knots, strict=True)
+        ("times", weight, ("cube", ("most", ("add", x, -knot), 0.0)))
+        for weight, knot in zip(term.cube_weights(), term.knots, strict=True)
     ]
 
 
