@@ -68,6 +68,8 @@ def download(
     wanted = parse_quarters(quarters)
     _check_request(wanted, base_url, timeout, retries)
     folder = Path(out)
+    if folder.is_file():
+        raise InputError(f"--out {out} is a file. Give a folder for the zips.")
     folder.mkdir(parents=True, exist_ok=True)
     # FDA's transfers are reported to stall when the client offers gzip.
     headers = {"Accept-Encoding": "identity", "User-Agent": "oddsmith"}
