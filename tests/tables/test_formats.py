@@ -1,5 +1,6 @@
 import contextlib
 import datetime as dt
+import gzip
 import io
 import random
 import subprocess
@@ -135,6 +136,12 @@ def test_stata_sas_and_parquet(tmp_path):
     assert om.read_table(tmp_path / "a.xpt")["pain"].to_list() == SURVEY["pain"].tolist()
     pl.DataFrame(ROWS, NAMES, orient="row").write_parquet(tmp_path / "a[1].parquet")
     assert om.read_table(tmp_path / "a[1].parquet").rows() == ROWS
+
+
+def test_a_packed_file_is_known_by_its_inner_name(read):
+    content = io.BytesIO()
+    pd.DataFrame(ROWS, columns=NAMES).to_stata(content, write_index=False, version=114)
+    assert read(gzip.compress(content.getvalue()), "a.dta.gz").frame.rows() == ROWS
 
 
 @pytest.mark.parametrize("suffix", ["csv", "xlsx", "parquet", "sav"])

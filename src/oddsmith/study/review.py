@@ -17,6 +17,7 @@ from oddsmith.study.guards.rows import duplicate_rows, enough_events, repeated_i
 from oddsmith.study.guards.spelling import misspelt_levels
 from oddsmith.study.guards.tally import Tally, tally
 from oddsmith.study.outcome import Outcome, as_outcome, read_outcome
+from oddsmith.tables.ahead import map_ahead
 from oddsmith.tables.formats import open_source
 from oddsmith.tables.infer import type_column
 from oddsmith.tables.levels import without_unused_levels
@@ -90,14 +91,23 @@ class Review:
         self.outcome = None if roles.outcome is None else self._read_outcome(roles.outcome, options)
 
         self._y = self.outcome.y if self.outcome else np.zeros(self.table.frame.height, bool)
-        self.tallies: dict[str, Tally] = {}
-        self._faults = {name: self._fault(name) for name in self.table.columns if name != roles.outcome}
+        candidates = [name for name in self.table.columns if name != roles.outcome]
+        self.tallies = {counts.name: counts for counts in map_ahead(self._tally, candidates) if counts}
+        self._faults = {name: self._fault(name) for name in candidates}
         self.excluded: list[Excluded] = []
         self.predictors = self._choose_predictors()
         self.findings = [*self._reading_notes(source), *self.findings, *self._guards(options)]
 
     def _cells(self, name: str) -> pl.Series:
         return cells_of(self.table.frame, name)
+
+    def _tally(self, name: str) -> Tally | None:
+        cells = self._cells(name)
+        return (
+            None
+            if self._columns[name].info.dates or cells.dtype == pl.String
+            else tally(name, cells, self._y)
+        )
 
     def _read_outcome(self, name: str, options: DataOptions) -> Outcome | None:
         column = self._columns[name]
@@ -127,7 +137,6 @@ class Review:
             if doubtful:
                 return None
             return unusable.text_reason(name, cells) if cells.count() else "empty"
-        self.tallies[name] = tally(name, cells, self._y)
         fault = unusable.reason(self.tallies[name], cells)
         asked_for = column.kind == "categorical" and 2 * len(self.tallies[name].values) <= len(cells)
         return None if (asked_for or doubtful) and fault not in ("empty", "constant") else fault
@@ -221,7 +230,9 @@ class Review:
         yield from enough_events(tallies, self.outcome.y if self.outcome else None)
 
     def _leaks(self, tallies: list[Tally]) -> Iterator[Finding]:
-        leaks = {counts.name: how for counts in tallies if (how := leak(counts))}
+        leaks = {
+            counts.name: how for counts, how in zip(tallies, map_ahead(leak, tallies), strict=True) if how
+        }
         for name in [name for name in leaks if self._roles.insisted(name)]:
             caution = "It was kept as asked; be sure that it is known before the outcome."
             yield Finding("warning", name, f"{name!r} {leaks.pop(name)}. {caution}")

@@ -115,13 +115,13 @@ def _damage(name: str) -> Iterator[None]:
 class _File:
     def __init__(self, name: str, opener: Opener, size: int, path: Path | None = None) -> None:
         self.name, self.opener, self.size, self.path = name, opener, size, path
-        self.packed = False
+        self.packed, self.suffix = False, Path(name).suffix
 
     def open(self, options: ReadOptions, wanted: Sequence[str]) -> Source:
         with self.opener() as file:
             start = file.read(32)
         kind = next((kind for mark, kind in _SIGNATURES.items() if start.startswith(mark)), None)
-        kind = kind or _UNSIGNED.get(Path(self.name).suffix.lower())
+        kind = kind or _UNSIGNED.get(self.suffix.lower())
         if kind is None:
             return open_text(self.name, self._chunks, options)
         if self.packed:
@@ -130,7 +130,7 @@ class _File:
             content = b"".join(self._chunks())
             self.opener = lambda: io.BytesIO(content)
         if kind == "gzip":
-            return self._unpacked(self._gunzip).open(options, wanted)
+            return self._unpacked(self._gunzip, Path(self.name).stem).open(options, wanted)
         with self.opener() as file:
             if kind == "parquet":
                 return open_parquet(
@@ -153,7 +153,7 @@ class _File:
                 member = (
                     pick_part(options.sheet, members, self.name) if options.sheet else self._only(members)
                 )
-                inner = self._unpacked(lambda: self._unzip(member))
+                inner = self._unpacked(lambda: self._unzip(member), member)
                 return inner.open(options.model_copy(update={"sheet": None}), wanted)
             merges = survey(self.name, archive)
             file.seek(0)
@@ -170,9 +170,9 @@ class _File:
             )
         return members[0]
 
-    def _unpacked(self, opener: Opener) -> "_File":
+    def _unpacked(self, opener: Opener, inner_name: str) -> "_File":
         inner = _File(self.name, opener, self.size)
-        inner.packed = True
+        inner.packed, inner.suffix = True, Path(inner_name).suffix
         return inner
 
     def _gunzip(self) -> BinaryIO:

@@ -45,7 +45,10 @@ def gather(source: Source, columns: dict[str, Column], decimal: str | None) -> d
         for batch in source.batches():
             for name, pile in again.items():
                 pile.add(cells_of(batch, name))
-    return {name: pl.concat(pile.pieces) for name, pile in (piles | again).items()}
+    # Codes are small and are passed over several times, which is quicker in one piece.
+    return {
+        name: pl.concat(pile.pieces, rechunk=is_text(pile.dtype)) for name, pile in (piles | again).items()
+    }
 
 
 class _Pile:

@@ -51,5 +51,5 @@ def tally(name: str, cells: pl.Series, y: np.ndarray) -> Tally:
         seen = np.flatnonzero(rows)
         return Tally(name, seen + float(low), rows[seen], both[1::2][seen], gap_rows, gap_events, levels)
     values, rows = np.unique(x, return_counts=True)
-    events = np.diff(np.searchsorted(np.sort(x[y]), values, side="right"), prepend=0)
+    events = np.bincount(np.searchsorted(values, np.sort(x.compress(y))), minlength=len(values))
     return Tally(name, values.astype(float), rows, events, gap_rows, gap_events, levels)
