@@ -4,7 +4,6 @@ Simulating takes some minutes. Set ODDSMITH_BENCHMARK_CACHE to a folder (it need
 """
 
 import os
-import shutil
 import tempfile
 import zipfile
 from collections.abc import Iterator
@@ -27,27 +26,30 @@ def cases() -> Iterator[Row]:
     with tempfile.TemporaryDirectory() as name:
         scratch = Path(name)
         cache = Path(os.environ.get("ODDSMITH_BENCHMARK_CACHE", scratch))
-        zips = full_quarters(cache / "faers-quarters")
+        zips = quarters(cache / "faers-quarters", "2021Q3..2022Q4", REPORTS_IN_2022Q4)
+        (tenth,) = quarters(cache / "faers-quarters-tenth", "2022Q4", REPORTS_IN_2022Q4 // 10)
         yield from one_quarter(zips[-1], scratch)
-        yield many_quarters(zips, scratch)
-        yield from cohorts(*full_archive(cache / "faers-archive"), scratch)
+        yield from ingest_commands(zips, tenth, scratch)
+        store, truth = archive(cache / "faers-archive", REPORTS_TO_2018)
+        tenth, _ = archive(cache / "faers-archive-tenth", REPORTS_TO_2018 // 10)
+        yield from cohorts(store, truth, tenth, scratch)
 
 
-def full_quarters(folder):
+def quarters(folder, which, reports):
     if not (folder / "true_cohort.csv").exists():
-        faers.simulate(folder, "2021Q3..2022Q4", reports=REPORTS_IN_2022Q4)
+        faers.simulate(folder, which, reports=reports)
     return sorted(folder.glob("*.zip"))
 
 
-def full_archive(folder):
+def archive(folder, reports):
     """A store of 2004 to 2018 whose quarters grow as FDA's did, and its true cohort."""
     store, truth = folder / "store", folder / "truth.parquet"
     if not truth.exists():
-        quarters, history = between("2004Q1", "2018Q4"), History(seed=0)
-        growth = np.geomspace(66, 450, len(quarters))
-        for quarter, share in zip(quarters, growth / growth.sum(), strict=True):
+        published, history = between("2004Q1", "2018Q4"), History(seed=0)
+        growth = np.geomspace(66, 450, len(published))
+        for quarter, share in zip(published, growth / growth.sum(), strict=True):
             with tempfile.TemporaryDirectory() as unpacked:
-                for name, content in history.publish(quarter, round(share * REPORTS_TO_2018)).items():
+                for name, content in history.publish(quarter, round(share * reports)).items():
                     Path(unpacked, Path(name).name).write_bytes(content)
                 faers.ingest(unpacked, store)
         history.true_cohort().write_parquet(truth)
@@ -60,16 +62,18 @@ def one_quarter(path, scratch):
         return faers.ingest(path, store)[0].manifest
 
     ours = timing.call(ingest)
-    with zipfile.ZipFile(path) as archive:
-        megabytes = sum(entry.file_size for entry in archive.infolist()) / 1e6
-    task = f"FAERS ingest, a simulated quarter of 2022Q4's size ({megabytes:.0f} MB of text)"
+    with zipfile.ZipFile(path) as packed:
+        megabytes = sum(entry.file_size for entry in packed.infolist()) / 1e6
+    task = f"`faers.ingest`, a simulated quarter of 2022Q4's size ({megabytes:.0f} MB of text)"
     rows = {account.file: account.rows for account in ours.result.files if account.table != "deleted"}
-    for engine, at_least in [("c", 2), ("pyarrow", 1)]:
-        peer = timing.call(lambda engine=engine: with_pandas(path, rows, scratch, engine), repeats=2)
+    for engine in ("c", "pyarrow"):
+        peer = timing.call(
+            lambda engine=engine: with_pandas(path, rows, scratch, engine), repeats=1 if engine == "c" else 3
+        )
         assert peer.result == rows
         agreement = f"the same {sum(rows.values()):,} rows in seven tables"
         peers = {f"pandas to Parquet, {engine} parser": peer}
-        yield timing.compare(task, ours, peers, agreement=agreement, at_least=at_least)
+        yield timing.compare(task, ours, peers, agreement=agreement, at_least=2)
     floor = timing.call(lambda: inflate(path))
     met = ours.seconds < 3 * floor.seconds
     yield Row(
@@ -89,9 +93,9 @@ def with_pandas(path, tables, scratch, engine):
 
     options = {"quoting": 3, "low_memory": False} if engine == "c" else {}
     rows = {}
-    with zipfile.ZipFile(path) as archive:
+    with zipfile.ZipFile(path) as packed:
         for name in tables:
-            with archive.open(f"ASCII/{name}") as file:
+            with packed.open(f"ASCII/{name}") as file:
                 frame = pd.read_csv(file, sep="$", dtype=str, engine=engine, quotechar="\x01", **options)
             frame.to_parquet(scratch / "pandas.parquet")
             rows[name] = len(frame)
@@ -99,21 +103,25 @@ def with_pandas(path, tables, scratch, engine):
 
 
 def inflate(path):
-    with zipfile.ZipFile(path) as archive:
-        for entry in archive.infolist():
-            with archive.open(entry) as file:
+    with zipfile.ZipFile(path) as packed:
+        for entry in packed.infolist():
+            with packed.open(entry) as file:
                 while file.read(1 << 20):
                     pass
 
 
-def many_quarters(zips, scratch):
-    store = scratch / "many"
-    ours = timing.oddsmith("faers", "ingest", *zips, "--store", store, "--jobs", len(zips))
-    shutil.rmtree(store)
-    return timing.alone(f"FAERS ingest, {len(zips)} such quarters at once", ours, under_mb=2000)
+def ingest_commands(zips, tenth, scratch):
+    def ingest(*paths):
+        with tempfile.TemporaryDirectory(dir=scratch) as store:
+            return timing.oddsmith("faers", "ingest", *paths, "--store", store, "--jobs", len(paths))
+
+    yield timing.growth("`faers ingest`, a quarter ten times as large", ingest(tenth), ingest(zips[-1]))
+    yield timing.alone(
+        f"`faers ingest`, {len(zips)} quarters of 2022Q4's size at once", ingest(*zips), under_mb=2000
+    )
 
 
-def cohorts(store, truth_file, scratch):
+def cohorts(store, truth_file, tenth, scratch):
     opened = faers.Store(store)
     reports, drugs = (
         sum(m.total("rows", t) for m in opened.manifests.values()) / 1e6 for t in ("demo", "drug")
@@ -125,11 +133,13 @@ def cohorts(store, truth_file, scratch):
         ("one ingredient", ["--drug", "denosumab", "--by", "ingredient"]),
         ("every case", []),
     ]:
-        ours = timing.oddsmith("faers", "cohort", store, *options, "--out", out)
-        task = f"FAERS cohort, {label}, from {size}"
+        ours = timing.oddsmith("faers", "cohort", store, *options, "--out", out, repeats=2)
+        task = f"`faers cohort`, {label}, from {size}"
         row = timing.alone(task, ours, under_seconds=15, under_mb=4000)
         row.agreement = agreement_with_truth(pl.read_parquet(out), truth_file, everything=not options)
         yield row
+    small = timing.oddsmith("faers", "cohort", tenth, "--out", out, repeats=2)
+    yield timing.growth("`faers cohort`, a store ten times as large", small, ours)
 
 
 def agreement_with_truth(cohort, truth_file, *, everything):

@@ -1,4 +1,4 @@
-"""Interpreting a column of text. FAERS repeats itself, so each distinct text is read once."""
+"""Names, codes and numbers in FDA's text. FAERS repeats itself, so each distinct text is read once."""
 
 from collections.abc import Callable
 
