@@ -88,6 +88,13 @@ def test_line_breaks_in_quotes_survive_the_cut_between_blocks(read, monkeypatch)
     assert frame.rows() == [(n, f'first second, "{n % 3}"') for n in range(200)]
 
 
+@pytest.mark.parametrize("levels", range(1, 9))
+def test_levels_and_gaps_keep_their_rows_in_a_long_file(read, levels):
+    cells = [None if n % 11 == 0 else f"level {'abcdefgh'[n % levels]}" for n in range(12_000)]
+    lines = [f"{n},{cell or ''}" for n, cell in enumerate(cells)]
+    assert read(file(header=["n,x"], lines=lines)).frame["x"].to_list() == cells
+
+
 def test_many_rows_of_few_levels_keep_their_levels(read):
     cells = ["b", "a", "c", "a"] * 3000
     assert read(file(header=["x,y"], lines=[f"1,{cell}" for cell in cells])).frame["y"].to_list() == cells

@@ -2,7 +2,8 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, reduce
+from operator import or_
 
 import numpy as np
 import polars as pl
@@ -44,9 +45,8 @@ class Distinct:
     @cached_property
     def counts(self) -> np.ndarray:
         if len(self.texts) <= FEW_LEVELS:
-            return np.array(
-                [np.count_nonzero(self.codes == code) for code in range(len(self.texts))], np.int64
-            )
+            codes = self.cells.to_physical()
+            return np.array([(codes == code).sum() for code in range(len(self.texts))], np.int64)
         return np.bincount(self.codes, minlength=len(self.texts) + 1)[:-1]
 
     @cached_property
@@ -74,14 +74,19 @@ class Distinct:
 def as_enum(cells: pl.Series, dtype: pl.Enum) -> pl.Series | None:
     """Text as an Enum; None unless every cell is exactly one of its levels."""
     levels = dtype.categories
-    if not 0 < len(levels) <= FEW_LEVELS or len(cells) < 10_000 or cells.has_nulls():
+    if not 1 < len(levels) <= FEW_LEVELS or len(cells) < 10_000:
         cast = cells.cast(dtype, strict=False)
         return cast if cast.null_count() == cells.null_count() else None
     # A few comparisons take less time than hashing each cell.
-    codes = np.zeros(len(cells), np.uint8)
-    for code, level in enumerate(levels, 1):
-        codes += (cells == level).to_numpy().view(np.uint8) * np.uint8(code)
-    return pl.Series("cell", codes - 1).cat.to(dtype) if codes.all() else None
+    masks = [cells == level for level in levels]
+    if sum(mask.sum() for mask in masks) < cells.count():
+        return None
+    # Each bit of the code is the union of some masks, and a gap stays null throughout.
+    codes = reduce(or_, masks[1::2]).cast(pl.UInt8)
+    for bit in (2, 4):
+        if chosen := [mask for code, mask in enumerate(masks) if code & bit]:
+            codes += reduce(or_, chosen).cast(pl.UInt8) * bit
+    return levels.cast(dtype).alias("cell").gather(codes)
 
 
 def as_text(cells: pl.Series) -> pl.Series:

@@ -56,6 +56,7 @@ class _Pile:
 
     def __init__(self, column: Column, *, numbers: bool = True) -> None:
         self.pieces: list[pl.Series] = []
+        self.dtype: pl.DataType = pl.Null()
         self.spoiled = False
         self._number_types: list[pl.DataType] = []
         if numbers and column.kind != "categorical" and not column.info.aliases:
@@ -63,10 +64,6 @@ class _Pile:
             self._number_types = (
                 [pl.Int64(), pl.Float64()] if column.marks.decimal == "point" else [pl.Int64()]
             )
-
-    @property
-    def dtype(self) -> pl.DataType:
-        return self.pieces[0].dtype
 
     def add(self, cells: pl.Series) -> None:
         if self.spoiled:
@@ -77,11 +74,10 @@ class _Pile:
                 self.spoiled, self.pieces = True, []
                 return
             cells = self._as_codes(cells) if numbers is None else numbers
-        if self.pieces and cells.dtype != self.dtype:
-            if self.dtype == pl.Float64:
-                cells = cells.cast(pl.Float64)
-            else:
-                self.pieces = [piece.cast(cells.dtype) for piece in self.pieces]
+        if self.dtype == pl.Float64:
+            cells = cells.cast(pl.Float64)
+        elif (dtype := cells.dtype) != self.dtype:
+            self.dtype, self.pieces = dtype, [piece.cast(dtype) for piece in self.pieces]
         self.pieces.append(cells)
 
     def _as_numbers(self, cells: pl.Series) -> pl.Series | None:
