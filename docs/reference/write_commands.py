@@ -14,7 +14,7 @@ In a list such as `--exclude a,b`, a name that holds a comma goes in double quot
 """
 
 
-def text():
+def text() -> str:
     generated = app.generate_docs().replace("```console", "```text")
     return INTRODUCTION + generated[generated.index("**Commands**") :].rstrip() + "\n"
 

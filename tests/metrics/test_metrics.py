@@ -96,7 +96,7 @@ def test_slopes_under_several_weightings_are_each_ones_own(stretch):
     risk, y, weights = scored(0)
     log_odds = stretch * np.log(risk / (1 - risk))
     expected = [calibration_slope(log_odds, y, w).estimate for w in (weights, None)]
-    assert calibration_slopes(log_odds, y, [weights, None]) == approx(expected, rel=1e-6)
+    assert calibration_slopes(log_odds, expit(log_odds), y, [weights, None]) == approx(expected, rel=1e-6)
 
 
 def test_r2_from_auc_matches_a_simulation_of_its_assumption():

@@ -86,9 +86,9 @@ def test_the_later_of_aliased_columns_is_dropped():
 
 
 def test_inverse_of_a_wide_matrix():
-    matrix = np.cov(np.random.default_rng(0).normal(size=(130, 400)))
+    matrix = np.cov(np.random.default_rng(0).normal(size=(230, 900)))
     inverse, log_determinant = invert(matrix)
-    np.testing.assert_allclose(inverse @ matrix, np.eye(130), atol=1e-10)
+    np.testing.assert_allclose(inverse @ matrix, np.eye(230), atol=1e-10)
     assert log_determinant == approx(np.linalg.slogdet(matrix)[1])
 
 

@@ -1,5 +1,6 @@
 """The command line. Each command parses, calls the library and prints; its module loads when it runs."""
 
+import io
 import os
 import sys
 from collections.abc import Sequence
@@ -53,4 +54,6 @@ def run(arguments: Sequence[str] | None = None) -> int:
 
 
 def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # a legacy code page lacks most scripts
     sys.exit(run())

@@ -7,8 +7,8 @@ from typing import Literal, Self
 import numpy as np
 
 from oddsmith.encoding.codes import GAP
-from oddsmith.encoding.memo import Memo, remembered
 from oddsmith.errors import InputError
+from oddsmith.numerics.memo import Memo, remembered
 
 
 def find_gaps(values: np.ndarray, name: str) -> np.ndarray:

@@ -8,7 +8,7 @@ import numpy as np
 
 from oddsmith.encoding.codes import GAP
 from oddsmith.encoding.columns import Categorical, Column, Numeric, Plain, Product
-from oddsmith.encoding.memo import Memo, remembered
+from oddsmith.numerics.memo import Memo, remembered
 
 FEWEST_ROWS_TO_COLLAPSE = 1000
 FEW_VALUES = 12

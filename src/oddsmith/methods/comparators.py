@@ -7,7 +7,8 @@ from itertools import product
 from typing import Any
 
 import numpy as np
-from sklearn.ensemble import HistGradientBoostingClassifier, RandomForestClassifier
+from sklearn import config_context
+from sklearn.ensemble import HistGradientBoostingClassifier
 from sklearn.kernel_approximation import Nystroem
 from sklearn.svm import SVC, LinearSVC
 from sklearn.tree import DecisionTreeClassifier
@@ -20,6 +21,7 @@ from oddsmith.methods.regression import lay_out
 from oddsmith.methods.training import Fit, Training
 from oddsmith.methods.tuning import total_log_loss
 from oddsmith.numerics.link import expit, logit
+from oddsmith.resampling.draws import bootstrap_weights
 
 Setting = dict[str, float]
 SUREST_RISK = 0.999
@@ -117,38 +119,43 @@ def tree(training: Training) -> Fit:
 
 
 def forest(training: Training, *, tuned: bool) -> Fit:
-    """Trees draw their own samples of the original rows, so that out-of-bag risks mean what they should."""
+    """Each tree's sample of rows, or of groups, is a weight vector, so that identical rows collapse."""
     features, frame = _Features.of(training), training.frame
-    pattern, width = frame.patterns.scatter(np.arange(len(features.y))), features.x.shape[1]
-    bagged = frame.groups is None
+    x, rows = features.x.astype(np.float32), np.flatnonzero(training.weights)
+    pattern, weights = frame.patterns.scatter(np.arange(len(x))).take(rows), training.weights.take(rows)
+    groups = None if frame.groups is None else np.unique(frame.groups.take(rows), return_inverse=True)[1]
 
-    def grow(weights: np.ndarray, setting: Setting, trees: int) -> Any:
-        rows = np.repeat(np.arange(frame.rows), np.ceil(weights).astype(np.intp))
-        model = RandomForestClassifier(
-            trees,
-            max_features=int(setting["features"]),
-            min_samples_leaf=int(setting["leaf"]),
-            oob_score=bagged and (lambda y, predicted: 0.0),
-            random_state=features.seed,
-        )
-        return model.fit(features.x[pattern[rows]], frame.y[rows])
+    def grow(setting: Setting, trees: int) -> tuple[np.ndarray, np.ndarray]:
+        """Log-odds for every row, and out-of-bag ones for the training rows."""
+        rng, votes, unseen = training.rng("forest"), np.zeros(len(x)), np.zeros(frame.rows)
+        bag_votes, bags = np.zeros((2, len(rows)))
+        for _ in range(trees):
+            drawn = weights * bootstrap_weights(len(rows), rng, groups)
+            model = DecisionTreeClassifier(
+                max_features=int(setting["features"]),
+                min_weight_fraction_leaf=min((setting["leaf"] - 0.5) / drawn.sum(), 0.5),
+                random_state=int(rng.integers(2**31)),
+            )
+            counts = np.bincount(pattern, drawn, len(x))
+            with config_context(skip_parameter_validation=True):
+                model.fit(x, features.y, counts, check_input=False)
+            risks = model.tree_.value[:, 0, 1].take(model.tree_.apply(x))
+            votes += risks
+            bag_votes += risks.take(pattern) * (drawn == 0)
+            bags += drawn == 0
+        unseen[rows] = _bounded_logit(bag_votes / bags.clip(1))
+        return frame.patterns.scatter(_bounded_logit(votes / trees)), unseen
 
-    def unseen(setting: Setting, model: Any = None) -> np.ndarray:
-        if not bagged:
-            return features.out_of_fold(lambda weights: _voted(grow(weights, setting, 100)))
-        model, result = model or grow(training.weights, setting, 100), np.zeros(frame.rows)
-        rows = np.repeat(np.arange(frame.rows), np.ceil(training.weights).astype(np.intp))
-        result[rows] = _bounded_logit(model.oob_decision_function_[:, 1])
-        return result
-
+    width = x.shape[1]
     usual = max(int(np.sqrt(width)), 1)
-    setting, tuning = {"features": float(usual), "leaf": 5.0}, None
+    setting, tuning = {"features": float(usual), "leaf": 10.0}, None
     if tuned:
-        grid = product(sorted({min(2, width), usual, max(width // 2, 1)}), (1, 5, 25))
-        tuning, _ = features.search([{"features": count, "leaf": leaf} for count, leaf in grid], unseen)
+        grid = product(sorted({min(2, width), usual, max(width // 2, 1)}), (2, 10, 40))
+        settings: list[Setting] = [{"features": count, "leaf": leaf} for count, leaf in grid]
+        tuning, _ = features.search(settings, lambda trial: grow(trial, 100)[1])
         setting = tuning.chosen
-    model = grow(training.weights, setting, 1000 if tuned else 300)
-    return features.fit(_voted(model), unseen(setting, model), tuning)
+    log_odds, unseen = grow(setting, 1000 if tuned else 300)
+    return Fit(0.0, [], Details(tuning=tuning), scorer=lambda: log_odds, unseen_risks=expit(unseen))
 
 
 def svm(training: Training, *, tuned: bool) -> Fit:

@@ -8,10 +8,10 @@ import numpy as np
 
 from oddsmith.encoding.derived import discretise, learn_cuts
 from oddsmith.encoding.frame import Frame
-from oddsmith.encoding.memo import Memo, remembered
 from oddsmith.methods.details import Details
 from oddsmith.methods.options import MethodOptions
 from oddsmith.model.terms import Term, log_odds, scaled
+from oddsmith.numerics.memo import Memo, remembered
 from oddsmith.resampling.draws import generator
 from oddsmith.resampling.folds import stratified_folds
 

@@ -106,7 +106,30 @@ def _smooth(log_odds: np.ndarray, ordered: np.ndarray, y: np.ndarray) -> np.ndar
 
 
 def calibration_slopes(
-    log_odds: np.ndarray, y: np.ndarray, weightings: list[np.ndarray | None]
+    log_odds: np.ndarray, risk: np.ndarray, y: np.ndarray, weightings: list[np.ndarray | None]
 ) -> list[float]:
-    """The slope alone, under each of several weightings of the rows."""
-    return [calibration_slope(log_odds, y, weights).estimate for weights in weightings]
+    """The slope alone, under each of several weightings of the rows, for the bootstrap's inner loop.
+
+    Nearly calibrated risks need a bare Newton step or two. Any others go to `calibration_slope`.
+    """
+    powers = np.empty((3, len(y)))
+    powers[0], powers[1] = 1.0, log_odds
+    np.square(log_odds, out=powers[2])
+
+    def slope(weights: np.ndarray | None) -> float:
+        weighted, line, fitted = powers if weights is None else powers * weights, np.array([0.0, 1.0]), risk
+        for _ in range(4):
+            gradient = np.dot(weighted[:2], y - fitted)
+            a, b, c = np.dot(weighted, fitted * (1 - fitted))
+            if not a * c - b * b > 1e-6 * a * a:
+                break
+            step = np.dot([[c, -b], [-b, a]], gradient) / (a * c - b * b)
+            line += step
+            if (length := np.abs(step).max()) < 5e-4:
+                return float(line[1])
+            if length > 0.5:
+                break
+            fitted = expit(np.dot(line, powers[:2]))
+        return calibration_slope(log_odds, y, weights).estimate
+
+    return [slope(weights) for weights in weightings]

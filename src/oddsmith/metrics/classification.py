@@ -63,8 +63,8 @@ def choose_threshold(
         lowest_flagged = int(np.argmax((cleared - missed).round(12)))
     else:
         lowest_flagged = int(np.searchsorted(missed, 1 - recall + 1e-12, side="right")) - 1
-    below = ranking.scores[lowest_flagged - 1] if lowest_flagged else 0.0
-    return float(below + ranking.scores[lowest_flagged]) / 2
+    scores = ranking.scores
+    return float((scores[lowest_flagged - 1] if lowest_flagged else 0.0) + scores[lowest_flagged]) / 2
 
 
 def flag_highest(scores: np.ndarray, count: int) -> np.ndarray:

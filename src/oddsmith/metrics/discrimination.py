@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from oddsmith.metrics.estimate import Estimate, normal, two_sided_p
+from oddsmith.numerics.memo import Memo, remembered
 
 CURVE_POINTS = 200
 
@@ -29,31 +30,54 @@ class Difference:
     within_noise: bool
 
 
-class Ranking:
+class Ranking(Memo):
     """Scores sorted once, so that any weighting of the rows is judged in linear time."""
 
     def __init__(self, scores: np.ndarray, y: np.ndarray) -> None:
         self.order = np.argsort(scores)
-        ordered = scores.take(self.order)
-        self.y = y.take(self.order)
-        self.starts = np.flatnonzero(np.concatenate([[True], ordered[1:] != ordered[:-1]]))
-        self.tied = len(self.starts) < len(ordered)
-        self.scores = ordered.take(self.starts) if self.tied else ordered
+        self._ordered, self.y = scores.take(self.order), y.take(self.order)
+
+    @remembered
+    def _starts(self) -> np.ndarray:
+        return np.flatnonzero(np.concatenate([[True], self._ordered[1:] != self._ordered[:-1]]))
+
+    @remembered
+    def _events(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """Each event's place in the order, and where the run of scores that tie with it starts and ends."""
+        places = np.flatnonzero(self.y)
+        own = self._ordered.take(places)
+        return places, np.searchsorted(self._ordered, own), np.searchsorted(self._ordered, own, "right")
+
+    @property
+    def scores(self) -> np.ndarray:
+        """The distinct scores, lowest first."""
+        return self._ordered.take(self._starts)
 
     def counts(self, weights: np.ndarray | None = None) -> tuple[np.ndarray, np.ndarray]:
-        """The events and non-events at each distinct score, lowest score first."""
+        """The events and non-events at each of `scores`."""
         total = np.ones(len(self.y)) if weights is None else weights.take(self.order)
         events = total * self.y
         total -= events
-        if self.tied:
-            return np.add.reduceat(events, self.starts), np.add.reduceat(total, self.starts)
+        if len(self._starts) < len(total):
+            return np.add.reduceat(events, self._starts), np.add.reduceat(total, self._starts)
         return events, total
 
     def auc(self, weights: np.ndarray | None = None) -> float:
-        events, others = self.counts(weights)
-        below = np.cumsum(others)
-        pairs = events.sum() * below[-1]
-        return float((events @ below - events @ others / 2) / pairs) if pairs else math.nan
+        """Mann and Whitney's statistic, from the events' midranks."""
+        places, first, last = self._events
+        if weights is None:
+            events, total, ranks = len(places), len(self.y), (first + last).sum() / 2
+        else:
+            ordered, reached = weights.take(self.order), np.zeros(len(weights) + 1)
+            np.cumsum(ordered, out=reached[1:])
+            own = ordered.take(places)
+            events, total, ranks = (
+                own.sum(),
+                reached[-1],
+                own @ (reached.take(first) + reached.take(last)) / 2,
+            )
+        pairs = events * (total - events)
+        return float((ranks - events**2 / 2) / pairs) if pairs > 1e-9 * total else math.nan
 
     def placements(self) -> np.ndarray:
         """For each row, the share of the other class that it is ranked rightly against (DeLong et al. 1988)."""

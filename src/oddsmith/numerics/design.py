@@ -1,8 +1,8 @@
 """A design matrix that is never built: a dense block, plus level codes that stand for dummy columns.
 
 Its columns are the dense ones, then one indicator for every level of every categorical column.
-Categorical columns are merged into joint codes of up to 256 values, so that a product with the matrix
-is one `take` or one `bincount` for each joint code.
+Categorical columns are merged into joint codes of a few hundred values, so that a product with the matrix
+is one `take`, or one sum over runs, for each joint code.
 """
 
 from collections.abc import Callable, Sequence
@@ -14,6 +14,8 @@ from typing import Any
 
 import numpy as np
 
+from oddsmith.numerics.linalg import row_products
+from oddsmith.numerics.memo import Memo, remembered
 from oddsmith.numerics.threads import spread
 
 JOINT_VALUES = 256
@@ -23,8 +25,9 @@ THREADED_CELLS = 1 << 21
 
 
 @dataclass(frozen=True)
-class JointCode:
+class JointCode(Memo):
     codes: np.ndarray
+    """In the smallest unsigned type, which sorts in linear time."""
     size: int
     columns: slice
     indicators: np.ndarray | None
@@ -37,29 +40,63 @@ class JointCode:
         return by_code if self.indicators is None else by_code @ self.indicators
 
     def totals(self, values: np.ndarray) -> np.ndarray:
-        return self.to_columns(np.array([np.bincount(self.codes, row, self.size) for row in values]))
+        return self.to_columns(self.code_totals(values))
+
+    def code_totals(self, values: np.ndarray) -> np.ndarray:
+        """For each row of `values`, its sum within each code. `bincount` is slower, and holds the GIL."""
+        order, starts, present = self._runs
+        result, offsets = np.zeros((len(values), self.size)), np.arange(len(values))[:, None] * len(order)
+        if len(order):
+            sums = np.add.reduceat(
+                values.take(order, axis=1, mode="wrap").ravel(), (offsets + starts).ravel()
+            )
+            result[:, present] = sums.reshape(len(values), -1)
+        return result
+
+    @remembered
+    def _runs(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """The rows sorted by code, where each code's run starts, and the codes that occur."""
+        order = np.argsort(self.codes, kind="stable")
+        edges = np.append(
+            np.searchsorted(self.codes, np.arange(self.size, dtype=self.codes.dtype), sorter=order),
+            len(order),
+        )
+        present = np.flatnonzero(np.diff(edges))
+        return order, edges[present], present
+
+    @remembered
+    def index(self) -> np.ndarray:
+        """The codes as `take` needs them."""
+        return self.codes.astype(np.intp)
+
+
+def _neighbours(sizes: Sequence[int], most: int) -> list[list[int]]:
+    runs: list[list[int]] = []
+    for position, size in enumerate(sizes):
+        if not runs or size * prod(sizes[member] for member in runs[-1]) > most:
+            runs.append([])
+        runs[-1].append(position)
+    return runs
 
 
 def merge_codes(codes: Sequence[np.ndarray], sizes: Sequence[int], first_column: int) -> list[JointCode]:
     """Merge neighbouring categorical columns, whose codes run from 0 to size - 1."""
-    runs: list[list[int]] = []
-    for position, size in enumerate(sizes):
-        if not runs or size * prod(sizes[member] for member in runs[-1]) > JOINT_VALUES:
-            runs.append([])
-        runs[-1].append(position)
+    runs, fewer = (_neighbours(sizes, most) for most in (JOINT_VALUES, 4 * JOINT_VALUES))
+    # Each pair of joint codes is cross-tabulated, so larger ones pay only in a long table, and if few.
+    if len(fewer) < min(len(runs), 3) and prod(sizes) <= len(codes[0]) // 8:
+        runs = fewer
     joints = []
     for run in runs:
         shape = [sizes[member] for member in run]
-        joint, indicators = codes[run[0]], None
+        joint, indicators = codes[run[0]].astype(np.min_scalar_type(prod(shape))), None
+        for member in run[1:]:
+            joint *= sizes[member]
+            joint += codes[member].astype(joint.dtype)
         if len(run) > 1:
-            joint = joint.astype(np.uint16)
-            for member in run[1:]:
-                joint *= sizes[member]
-                np.add(joint, codes[member], out=joint, casting="unsafe")
             levels = np.unravel_index(np.arange(prod(shape)), shape)
             indicators = np.hstack([np.eye(size)[level] for size, level in zip(shape, levels, strict=True)])
         columns = slice(first_column, first_column + sum(shape))
-        joints.append(JointCode(joint.astype(np.intp), prod(shape), columns, indicators))
+        joints.append(JointCode(joint, prod(shape), columns, indicators))
         first_column = columns.stop
     return joints
 
@@ -76,29 +113,29 @@ class Block:
     def predict(self, coefficients: np.ndarray) -> np.ndarray:
         result = coefficients[..., : len(self.dense)] @ self.dense
         for joint in self.joints:
-            result += joint.to_codes(coefficients[..., joint.columns]).take(joint.codes, axis=-1, mode="wrap")
+            result += joint.to_codes(coefficients[..., joint.columns]).take(joint.index, axis=-1, mode="wrap")
         return result
 
     def totals(self, values: np.ndarray) -> np.ndarray:
-        result = values @ self.dense.T
-        if not self.joints:
-            return result
-        parts = [np.atleast_2d(result), *(joint.totals(np.atleast_2d(values)) for joint in self.joints)]
-        return np.hstack(parts).reshape(*values.shape[:-1], self.width)
+        rows = values.reshape(-1, values.shape[-1])
+        result = row_products(rows, self.dense)
+        if self.joints:
+            result = np.hstack([result, *(joint.totals(rows) for joint in self.joints)])
+        return result.reshape(*values.shape[:-1], self.width)
 
     def gram(self, weights: np.ndarray) -> np.ndarray:
         if not self.joints:
             scaled = self.dense * np.sqrt(weights)
-            return scaled @ scaled.T
+            return row_products(scaled, scaled)
         result, dense = np.empty((self.width, self.width)), slice(len(self.dense))
         result[dense] = self.totals(self.dense * weights)
         result[:, dense] = result[dense].T
         for joint in self.joints:
-            own = np.bincount(joint.codes, weights, joint.size)
+            [own] = joint.code_totals(weights[None])
             by_code = np.diag(own) if joint.indicators is None else joint.indicators.T * own
             result[joint.columns, joint.columns] = joint.to_columns(by_code)
         for a, b in combinations(self.joints, 2):
-            table = np.bincount(a.codes * b.size + b.codes, weights, a.size * b.size).reshape(a.size, b.size)
+            table = np.bincount(a.index * b.size + b.index, weights, a.size * b.size).reshape(a.size, b.size)
             result[b.columns, a.columns] = a.to_columns(b.to_columns(table).T)
             result[a.columns, b.columns] = result[b.columns, a.columns].T
         return result
@@ -110,10 +147,10 @@ class Block:
         for joint in self.joints:
             own = joint.to_codes(matrix[joint.columns, joint.columns])
             diagonal = own.diagonal() if joint.indicators is None else (own.T * joint.indicators).sum(axis=1)
-            result += diagonal.take(joint.codes)
+            result += diagonal.take(joint.index)
         for a, b in combinations(self.joints, 2):
             table = b.to_codes(a.to_codes(2 * matrix[b.columns, a.columns]).T)
-            result += table.take(a.codes * b.size + b.codes)
+            result += table.take(a.index * b.size + b.index)
         return result
 
 

@@ -5,7 +5,7 @@ with h the leverages. The maximum is finite even where the outcome is separated.
 """
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -13,10 +13,12 @@ from oddsmith.errors import ConvergenceError
 from oddsmith.numerics.linalg import invert
 from oddsmith.numerics.link import expit
 from oddsmith.numerics.problem import Problem, Solution
-from oddsmith.numerics.side_by_side import Secant
+from oddsmith.numerics.side_by_side import Secant, climb
 
 MOST_STEPS = 300
 LONGEST_STEP = 5.0
+# From this many parameters, the leverages cost as much as dozens of plain passes over the rows.
+COSTLY_LEVERAGES = 150
 CHI_SQUARE_95 = 3.841458820694124
 
 
@@ -28,6 +30,15 @@ class _Point:
     penalised: float
     gradient: np.ndarray
     row_curvature: np.ndarray
+    leverage: np.ndarray
+
+    def refined(self, step: np.ndarray, inverse: np.ndarray) -> np.ndarray:
+        """The step to the peak with the leverages held as they are: a plain fit to slightly padded rows."""
+        weights = self.problem.weights + self.leverage
+        y = (self.problem.weights * self.problem.y + self.leverage / 2) / np.maximum(weights, 1e-300)
+        padded = replace(self.problem, weights=weights, y=y)
+        [peak] = climb([padded], [self.coefficients + step], [inverse], np.abs(step).max() / 100)
+        return step if peak is None else peak - self.coefficients
 
     def design_curvature(self) -> np.ndarray:
         """The information once each row has gained its leverage in weight: nearly the true Hessian."""
@@ -51,7 +62,9 @@ def _evaluate(problem: Problem, coefficients: np.ndarray) -> _Point | None:
     gradient = problem.basis.T @ design.totals(sign * (weights * missed + leverage * (missed - 0.5)))
     log_likelihood = float(weights @ np.log(np.maximum(1 - missed, 1e-300)))
     penalised = log_likelihood + log_determinant / 2
-    return _Point(problem, coefficients, log_likelihood, penalised, gradient, (weights + leverage) * variance)
+    return _Point(
+        problem, coefficients, log_likelihood, penalised, gradient, (weights + leverage) * variance, leverage
+    )
 
 
 def _holding(covariance: np.ndarray, fixed: np.ndarray | None) -> np.ndarray:
@@ -77,6 +90,8 @@ def _ascend(point: _Point | None, tolerance: float, fixed: np.ndarray | None = N
             return point
         # Complete separation of many rows puts the peak far out, so the limit grows with the coefficients.
         step *= min(1.0, max(LONGEST_STEP, np.abs(point.coefficients).max()) / length)
+        if length > 0.3 and point.problem.size >= COSTLY_LEVERAGES and fixed is None:
+            step = point.refined(step, secant.inverse)
         floor = point.penalised - 1e-11 * abs(point.penalised) - 1e-6  # a log-determinant rounds coarsely
         while (
             there := _evaluate(point.problem, point.coefficients + step)

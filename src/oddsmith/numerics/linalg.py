@@ -1,17 +1,31 @@
-"""Inverting an information matrix, and finding the columns that stop it being inverted."""
+"""Products and inverses that let other threads run, and finding the columns that stop an inverse."""
 
 import numpy as np
 
 # A column is aliased when the earlier ones leave less than this share of its sum of squares.
 ALIASED = 1e-10
 PANEL = 48
+SMALL_RESULT = 500
+
+
+def row_products(a: np.ndarray, b: np.ndarray) -> np.ndarray:
+    """`a @ b.T` for matrices with a few long rows.
+
+    NumPy holds the GIL through a product whose result is small, so this takes it in pieces, stacked.
+    """
+    pieces = SMALL_RESULT // (len(a) * len(b) or 1) + 1
+    length = a.shape[1] // pieces
+    if pieces == 1 or length < 64 or a.size * len(b) < 1 << 17:
+        return a @ b.T
+    end = pieces * length
+    left, right = (matrix[:, :end].reshape(len(matrix), pieces, length) for matrix in (a, b))
+    return (left.transpose(1, 0, 2) @ right.transpose(1, 2, 0)).sum(axis=0) + a[:, end:] @ b[:, end:].T
 
 
 def invert(matrix: np.ndarray) -> tuple[np.ndarray, float]:
     """The inverse and log-determinant of a positive definite matrix. Any other raises `LinAlgError`."""
     lower = np.linalg.cholesky(matrix)
-    half = _invert_lower(lower)
-    return half.T @ half, 2 * float(np.log(lower.diagonal()).sum())
+    return _lower_gram(_invert_lower(lower)), 2 * float(np.log(lower.diagonal()).sum())
 
 
 def _invert_lower(lower: np.ndarray) -> np.ndarray:
@@ -20,11 +34,21 @@ def _invert_lower(lower: np.ndarray) -> np.ndarray:
         return np.linalg.inv(lower)
     cut = len(lower) // 2
     result = np.zeros_like(lower)
-    result[:cut, :cut], result[cut:, cut:] = (
-        _invert_lower(lower[:cut, :cut]),
-        _invert_lower(lower[cut:, cut:]),
-    )
+    result[:cut, :cut] = _invert_lower(lower[:cut, :cut])
+    result[cut:, cut:] = _invert_lower(lower[cut:, cut:])
     result[cut:, :cut] = -result[cut:, cut:] @ (lower[cut:, :cut] @ result[:cut, :cut])
+    return result
+
+
+def _lower_gram(lower: np.ndarray) -> np.ndarray:
+    """`lower.T @ lower`, skipping the block of zeros."""
+    if len(lower) <= 4 * PANEL:
+        return lower.T @ lower
+    cut, result = len(lower) // 2, np.empty_like(lower)
+    corner, last = lower[cut:, :cut], lower[cut:, cut:]
+    result[:cut, :cut] = _lower_gram(lower[:cut, :cut]) + corner.T @ corner
+    result[cut:, cut:], result[cut:, :cut] = _lower_gram(last), last.T @ corner
+    result[:cut, cut:] = result[cut:, :cut].T
     return result
 
 

@@ -102,7 +102,7 @@ def _measure(log_odds: np.ndarray, y: np.ndarray, weightings: list[np.ndarray | 
                 errors.mean() if weights is None else errors @ weights / weights.sum()
                 for weights in weightings
             ],
-            calibration_slopes(log_odds, y, weightings),
+            calibration_slopes(log_odds, risk, y, weightings),
         ]
     ).T
 
