@@ -37,9 +37,11 @@ class Frame(Memo):
         raw = (unbinned(column) for column in self.plain)
         return {column.name: column.values if isinstance(column, Numeric) else column.codes for column in raw}
 
-    @remembered
+    @property
     def patterns(self) -> "Patterns":
-        return _find_patterns(self) or Patterns(self, None, np.empty(0, np.intp), 0)
+        # A frame that remembered itself would outlive its resample, until the collector found the cycle.
+        found = self.remember(_find_patterns, lambda: _find_patterns(self))
+        return found or Patterns(self, None, np.empty(0, np.intp), 0)
 
     def having(self, columns: Sequence[Column]) -> "Frame":
         return replace(self, columns=tuple(columns))

@@ -44,8 +44,10 @@ class Layout:
 
     def terms(self) -> dict[int, np.ndarray]:
         """For each column that still has parameters, their positions."""
-        owners = np.array([parameter.term for parameter in self.parameters])
-        return {term: np.flatnonzero(owners == term) for term in dict.fromkeys(owners[1:].tolist())}
+        positions: dict[int, list[int]] = {}
+        for at, parameter in enumerate(self.parameters[1:], 1):
+            positions.setdefault(parameter.term, []).append(at)
+        return {term: np.array(own) for term, own in positions.items()}
 
     def level(self, parameter: Parameter) -> str | None:
         return self.groupings[parameter.term].names[parameter.position] if parameter.kind == "level" else None

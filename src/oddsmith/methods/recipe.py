@@ -47,9 +47,8 @@ def fit_recipe(name: str, training: Training, method: Method | None = None) -> F
     sampled = training.remember(_balance, lambda: _balance(training)) if options.balance else training
     imputing = options.missing == "impute" and name not in COMPARATORS
     try:
-        fit = (method or _method(name))(
-            sampled.remember(_impute, lambda: _impute(sampled)) if imputing else sampled
-        )
+        imputed = sampled.remember(_impute, lambda: _impute(sampled)) if imputing else None
+        fit = (method or _method(name))(imputed or sampled)
     except np.linalg.LinAlgError:
         raise ConvergenceError(
             f"The {name} fit failed: its predictors are all but collinear. Leave some out."
@@ -120,7 +119,7 @@ def _balance(training: Training) -> Training:
     )
 
 
-def _impute(training: Training) -> Training:
+def _impute(training: Training) -> Training | None:
     count = (
         training.options.imputations
         if training.final
@@ -128,7 +127,7 @@ def _impute(training: Training) -> Training:
     )
     stack = impute(training.frame, training.natural_weights, count, training.rng("imputation"))
     if stack is None:
-        return training
+        return None
 
     def stacked(weights: np.ndarray) -> np.ndarray:
         return weights.take(stack.origins) * stack.shares

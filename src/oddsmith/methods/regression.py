@@ -1,6 +1,7 @@
 """The step that most methods share: a logistic fit by maximum likelihood, or Firth's where none exists."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -11,9 +12,9 @@ from oddsmith.errors import ConvergenceError
 from oddsmith.methods.training import Training
 from oddsmith.metrics.calibration import calibration_intercept
 from oddsmith.numerics.firth import firth
-from oddsmith.numerics.newton import identified, maximum_likelihood
+from oddsmith.numerics.newton import hessian_is_costly, identified, maximum_likelihood
 from oddsmith.numerics.problem import Problem, Solution
-from oddsmith.numerics.side_by_side import Guide, fit_side_by_side
+from oddsmith.numerics.side_by_side import Guide, climb, fit_side_by_side
 
 SIDE_BY_SIDE = 10
 # Firth's likelihood can have two peaks in a small table, where a guide could then pick between them.
@@ -93,14 +94,26 @@ class Estimated:
 
 
 def estimate(
-    regression: Regression, guide: Guide | None = None, *, always_firth: bool = False, precise: bool = True
+    regression: Regression,
+    guide: Guide | None = None,
+    *,
+    always_firth: bool = False,
+    precise: bool = True,
+    nested: bool = False,
 ) -> Estimated:
-    """One exact fit, with its covariance. The guide decides only where the search starts."""
+    """One exact fit, with its covariance. The guide decides only where the search starts.
+
+    `nested` says that the guide is a slightly larger model of the same rows, whose Hessian can steer.
+    """
     problem = regression.problem.without_unused_rows()
-    try:
-        start = None if guide is None else guide.start(problem, guide.inverse(problem))
-    except np.linalg.LinAlgError:
-        start = None
+    start = None
+    if guide is not None:
+        with suppress(np.linalg.LinAlgError):
+            inverse = guide.inverse(problem)
+            start = guide.start(problem, inverse)
+            if nested and hessian_is_costly(problem) and not regression.one_sided:
+                [closer] = climb([problem], [start], [inverse], 1e-7)
+                start = start if closer is None else closer
     escape = None
     if not always_firth and not regression.one_sided:
         solution = maximum_likelihood(problem, start)

@@ -20,15 +20,17 @@ from oddsmith.methods.regression import (
 )
 from oddsmith.methods.training import Fit, Training, Trial
 from oddsmith.metrics.classification import Confusion
-from oddsmith.numerics.inference import centred, chi_square_p, generalised_vifs, wald_chi_square
+from oddsmith.numerics.inference import centred, generalised_vifs, wald_p_values
 from oddsmith.numerics.link import logit
+from oddsmith.numerics.newton import identified
+
+# The chart of a longer path needs no more points than this, and each costs five fits.
+MOST_STEPS_DRAWN = 40
 
 
 @dataclass(frozen=True)
 class _Step:
     fit: Estimated
-    kept: np.ndarray
-    """Positions among the full model's parameters."""
     removed: str | None = None
     p: float = np.nan
     aic: float = np.nan
@@ -46,8 +48,6 @@ def stepwise(training: Training, trials: Sequence[Trial] | None = None, cutoff: 
     judge = _Judge(training, path, trials, cutoff)
     chosen = len(path) - 1
     if options.stop == "balanced_accuracy":
-        if training.purpose == "study":
-            judge.measure(range(len(path)))
         while chosen and judge.accuracy(chosen) < judge.accuracy(0) - options.tolerance - 1e-12:
             chosen -= 1
     fit = conclude(training, path[chosen].fit)
@@ -58,9 +58,10 @@ def stepwise(training: Training, trials: Sequence[Trial] | None = None, cutoff: 
     details.after_selection, details.collinearity = True, collinearity
     details.parameters = everything.problem.size - 1
     if training.purpose == "study":
-        judge.measure(range(len(path)))
+        judge.measure(np.linspace(0, len(path) - 1, MOST_STEPS_DRAWN).round().astype(int).tolist())
     for at, step in enumerate(path):
-        kept = len(step.fit.regression.layout.terms()) if options.unit == "term" else len(step.kept) - 1
+        layout = step.fit.regression.layout
+        kept = len(layout.terms()) if options.unit == "term" else len(layout.parameters) - 1
         details.path.append(
             PathStep(step.removed, step.p, kept, judge.known.get(at, np.nan), step.aic, at == chosen)
         )
@@ -111,19 +112,15 @@ def _screen(regression: Regression, training: Training) -> tuple[Regression, lis
 
 def _eliminate(training: Training, full: Estimated) -> list[_Step]:
     by_aic = training.options.stop == "aic"
-    path = [_Step(full, np.arange(full.regression.problem.size), aic=_aic(full, exact=by_aic))]
+    path = [_Step(full, aic=_aic(full, exact=by_aic))]
     while candidates := _candidates(path[-1].fit.regression, training):
         last = path[-1]
-        regression, everything = last.fit.regression, np.arange(len(last.kept))
-        covariance, coefficients = trusted_covariance(training, last.fit), last.fit.solution.coefficients
-        tests = [wald_chi_square(coefficients, covariance, positions) for _, positions in candidates]
-        p = [
-            chi_square_p(test, len(positions)) for test, (_, positions) in zip(tests, candidates, strict=True)
-        ]
-        rests = [np.delete(everything, positions) for _, positions in candidates]
+        regression, everything = last.fit.regression, np.arange(last.fit.regression.problem.size)
+        p = wald_p_values(last.fit.solution.coefficients, trusted_covariance(training, last.fit), candidates)
         if by_aic:
-            likelihoods = best_log_likelihoods([regression.keeping(rest) for rest in rests], last.fit)
-            aics = [2 * (len(rest) - likelihood) for rest, likelihood in zip(rests, likelihoods, strict=True)]
+            smaller = [regression.keeping(np.delete(everything, positions)) for positions in candidates]
+            sizes = np.array([model.problem.size for model in smaller])
+            aics = 2 * (sizes - best_log_likelihoods(smaller, last.fit))
             worst = int(np.argmin(aics))
             if aics[worst] >= last.aic - 1e-7:
                 break
@@ -131,9 +128,17 @@ def _eliminate(training: Training, full: Estimated) -> list[_Step]:
             worst = int(np.argmax(np.nan_to_num(p)))
             if not p[worst] > training.options.alpha:
                 break
-        fit = estimate(regression.keeping(rests[worst]), last.fit.as_guide(), precise=training.final)
-        aic = aics[worst] if by_aic else _aic(fit, exact=False)
-        path.append(_Step(fit, last.kept[rests[worst]], candidates[worst][0], p[worst], aic))
+        rest, layout = regression.keeping(np.delete(everything, candidates[worst])), regression.layout
+        fit = estimate(rest, last.fit.as_guide(), precise=training.final, nested=not last.fit.firth)
+        removed = layout.parameters[candidates[worst][0]]
+        name = (
+            layout.frame.columns[removed.term].name
+            if training.options.unit == "term"
+            else layout.describe(removed)
+        )
+        path.append(
+            _Step(fit, name, float(p[worst]), float(aics[worst]) if by_aic else _aic(fit, exact=False))
+        )
     return path
 
 
@@ -147,16 +152,15 @@ def _aic(fit: Estimated, *, exact: bool) -> float:
     return 2 * (fit.regression.problem.size - likelihood)
 
 
-def _candidates(regression: Regression, training: Training) -> list[tuple[str, np.ndarray]]:
-    layout, protected = regression.layout, _protected(regression, training)
-    terms = {term: positions for term, positions in layout.terms().items() if term not in protected}
-    if training.options.unit == "term":
-        return [(layout.frame.columns[term].name, positions) for term, positions in terms.items()]
-    return [
-        (layout.describe(layout.parameters[at]), np.array([at]))
-        for positions in terms.values()
-        for at in positions
-    ]
+def _candidates(regression: Regression, training: Training) -> list[np.ndarray]:
+    """The positions of each set of parameters that may be removed together."""
+    protected = _protected(regression, training)
+    terms = [positions for term, positions in regression.layout.terms().items() if term not in protected]
+    return (
+        terms
+        if training.options.unit == "term"
+        else [one for positions in terms for one in positions[:, None]]
+    )
 
 
 class _Judge:
@@ -167,6 +171,7 @@ class _Judge:
     ) -> None:
         self._training, self._path, self._trials, self._cutoff = training, path, trials, cutoff
         self.known: dict[int, float] = {}
+        self._aliasing: list[bool] | None = None
 
     def accuracy(self, step: int) -> float:
         self.measure([0, step])
@@ -179,9 +184,15 @@ class _Judge:
                 self.known[step] = self._measure(self._path[step].fit, trials) if trials else np.nan
 
     def _measure(self, fit: Estimated, trials: Sequence[Trial]) -> float:
-        refits = estimate_many(
-            [fit.regression.weighted(train).identified() for train, _ in trials], fit.as_guide()
-        )
+        if self._aliasing is None:
+            # Rows that identify the full model identify every smaller one.
+            full = self._path[0].fit.regression
+            self._aliasing = [not identified(full.weighted(train).problem).all() for train, _ in trials]
+        folds = [fit.regression.weighted(train) for train, _ in trials]
+        folds = [
+            fold.identified() if doubt else fold for fold, doubt in zip(folds, self._aliasing, strict=True)
+        ]
+        refits = estimate_many(folds, fit.as_guide())
         flagged = tested = np.zeros(fit.regression.problem.design.rows)
         for refit, (_, test) in zip(refits, trials, strict=True):
             problem, weights = refit.regression.problem, fit.regression.patterns.gather(test)

@@ -23,6 +23,17 @@ def wald_chi_square(coefficients: np.ndarray, covariance: np.ndarray, tested: np
         return np.nan
 
 
+def wald_p_values(coefficients: np.ndarray, covariance: np.ndarray, sets: Sequence[np.ndarray]) -> np.ndarray:
+    """One for each set of positions."""
+    from scipy.special import chdtrc
+
+    alone = coefficients**2 / covariance.diagonal()
+    statistics = [
+        alone[one[0]] if len(one) == 1 else wald_chi_square(coefficients, covariance, one) for one in sets
+    ]
+    return chdtrc([len(one) for one in sets], statistics)
+
+
 def cluster_robust(
     covariance: np.ndarray, score_products: np.ndarray, clusters: int, rows: float
 ) -> np.ndarray:

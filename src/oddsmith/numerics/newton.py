@@ -13,8 +13,12 @@ MOST_STEPS = 100
 # A fit that exists has all but converged by now, so only later steps are tested for separation.
 PATIENCE = 7
 SAMPLE_ROWS = 16_000
-# From this many cells, a Hessian costs enough more than a gradient to be worth reusing.
-COSTLY_HESSIAN = 1 << 19
+# From this many products, a Hessian costs enough more than a gradient to be worth reusing.
+COSTLY_HESSIAN = 1 << 23
+
+
+def hessian_is_costly(problem: Problem) -> bool:
+    return problem.design.width > 8 and problem.design.rows * problem.design.width**2 >= COSTLY_HESSIAN
 
 
 def maximum_likelihood(
@@ -42,7 +46,7 @@ def maximum_likelihood(
             )
         if iteration >= PATIENCE and problem.ridge is None and gain < 1e-7 and is_escape(problem, step):
             return Solution(coefficients, point.log_likelihood, False, np.empty((0, 0)), escape=step)
-        if length < 0.3 and problem.size > 8 and problem.design.rows * problem.size >= COSTLY_HESSIAN:
+        if length < 0.3 and hessian_is_costly(problem):
             [closer] = climb([problem], [coefficients + step], [covariance], tolerance)
             step = step if closer is None else closer - coefficients
         coefficients, point = _line_search(problem, coefficients, point, step)
