@@ -55,7 +55,10 @@ def group_levels(column: Categorical, totals: np.ndarray, events: np.ndarray) ->
 
 
 def learn_grouping(column: Categorical, y: np.ndarray, weights: np.ndarray) -> Grouping:
-    return group_levels(column, column.tally(weights), column.tally(weights * y))
+    slots = column.slots.astype(np.intp)
+    slots += slots + y
+    table = np.bincount(slots, weights, 2 * column.size).reshape(-1, 2)
+    return group_levels(column, table.sum(axis=1), table[:, 1])
 
 
 def pool_rare_levels(column: Categorical) -> Categorical:

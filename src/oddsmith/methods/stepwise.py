@@ -20,12 +20,14 @@ from oddsmith.methods.regression import (
 )
 from oddsmith.methods.training import Fit, Training, Trial
 from oddsmith.metrics.classification import Confusion
-from oddsmith.numerics.inference import centred, generalised_vifs, wald_p_values
+from oddsmith.numerics.inference import centred, generalised_vifs, wald_tests
 from oddsmith.numerics.link import logit
 from oddsmith.numerics.newton import identified
 
 # The chart of a longer path needs no more points than this, and each costs five fits.
 MOST_STEPS_DRAWN = 40
+# A removal lowers the AIC only at a likelihood ratio under 2 a parameter; this is ten times that.
+HOPELESS_WALD = 20
 
 
 @dataclass(frozen=True)
@@ -116,11 +118,11 @@ def _eliminate(training: Training, full: Estimated) -> list[_Step]:
     while candidates := _candidates(path[-1].fit.regression, training):
         last = path[-1]
         regression, everything = last.fit.regression, np.arange(last.fit.regression.problem.size)
-        p = wald_p_values(last.fit.solution.coefficients, trusted_covariance(training, last.fit), candidates)
+        wald, p = wald_tests(
+            last.fit.solution.coefficients, trusted_covariance(training, last.fit), candidates
+        )
         if by_aic:
-            smaller = [regression.keeping(np.delete(everything, positions)) for positions in candidates]
-            sizes = np.array([model.problem.size for model in smaller])
-            aics = 2 * (sizes - best_log_likelihoods(smaller, last.fit))
+            aics = _aics_without(candidates, wald, last.fit, training)
             worst = int(np.argmin(aics))
             if aics[worst] >= last.aic - 1e-7:
                 break
@@ -140,6 +142,21 @@ def _eliminate(training: Training, full: Estimated) -> list[_Step]:
             _Step(fit, name, float(p[worst]), float(aics[worst]) if by_aic else _aic(fit, exact=False))
         )
     return path
+
+
+def _aics_without(
+    candidates: list[np.ndarray], wald: np.ndarray, fit: Estimated, training: Training
+) -> np.ndarray:
+    """The AIC after each removal; infinite, with no refit, where the Wald test leaves no doubt that it rises."""
+    regression, sizes = fit.regression, np.array([len(positions) for positions in candidates])
+    trusted = training.frame.groups is None and not fit.firth
+    hopeful = np.flatnonzero(~(trusted & (wald > HOPELESS_WALD * sizes)))
+    smaller = [
+        regression.keeping(np.delete(np.arange(regression.problem.size), candidates[at])) for at in hopeful
+    ]
+    aics = np.full(len(candidates), np.inf)
+    aics[hopeful] = 2 * (regression.problem.size - sizes[hopeful] - best_log_likelihoods(smaller, fit))
+    return aics
 
 
 def _aic(fit: Estimated, *, exact: bool) -> float:

@@ -21,7 +21,7 @@ from oddsmith.numerics.threads import spread
 JOINT_VALUES = 256
 BLOCK_CELLS = 1 << 18
 STRIPES = 8
-THREADED_CELLS = 1 << 21
+THREADED_CELLS = 1 << 20
 
 
 @dataclass(frozen=True)
@@ -194,7 +194,7 @@ class Design:
                 total = [so_far + part for so_far, part in zip(total, function(block), strict=True)]
             return total
 
-        if len(self.blocks) == 1 or self.rows * self.width < THREADED_CELLS // 8:
+        if len(self.blocks) == 1 or self.rows * self.width < THREADED_CELLS // 4:
             return stripe(self.blocks)
         stripes = [self.blocks[start::STRIPES] for start in range(min(STRIPES, len(self.blocks)))]
         totals = spread(stripe, stripes, worthwhile=self.rows * (self.width + 4) >= THREADED_CELLS)

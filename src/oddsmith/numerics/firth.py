@@ -143,10 +143,12 @@ class Profile:
         along = self._covariance @ contrast
         se = math.sqrt(contrast @ along)
         origin, step = self._top.coefficients, along * (side * math.sqrt(CHI_SQUARE_95) / se)
+        outward = math.inf
         for _ in range(MOST_STEPS):
             while (point := _evaluate(self._problem, origin + step)) is None:
                 step = step / 2
-            covariance = point.covariance()
+            if abs(outward) > 0.1 * se:
+                covariance = point.covariance()
             inner = _holding(covariance, fixed) @ point.gradient
             if point.gradient @ inner > 0.2:
                 point = _ascend(point, 1e-2, fixed)
@@ -161,6 +163,6 @@ class Profile:
             reached = side * (contrast @ (point.coefficients - self._top.coefficients))
             outward = min(max(excess / fall, -reached / 2), reached) if fall > 0 else reached
             origin, step = point.coefficients, inner + along * (side * outward)
-            if abs(outward) < 1e-4 * se and point.gradient @ inner < 1e-6:
+            if abs(outward) < 1e-3 * se and point.gradient @ inner < 1e-5:
                 return float(contrast @ (origin + step))
         return math.nan

@@ -23,15 +23,17 @@ def wald_chi_square(coefficients: np.ndarray, covariance: np.ndarray, tested: np
         return np.nan
 
 
-def wald_p_values(coefficients: np.ndarray, covariance: np.ndarray, sets: Sequence[np.ndarray]) -> np.ndarray:
-    """One for each set of positions."""
+def wald_tests(
+    coefficients: np.ndarray, covariance: np.ndarray, sets: Sequence[np.ndarray]
+) -> tuple[np.ndarray, np.ndarray]:
+    """The statistic and p-value of each set of positions."""
     from scipy.special import chdtrc
 
     alone = coefficients**2 / covariance.diagonal()
     statistics = [
         alone[one[0]] if len(one) == 1 else wald_chi_square(coefficients, covariance, one) for one in sets
     ]
-    return chdtrc([len(one) for one in sets], statistics)
+    return np.array(statistics), chdtrc([len(one) for one in sets], statistics)
 
 
 def cluster_robust(

@@ -15,7 +15,7 @@ def row_products(a: np.ndarray, b: np.ndarray) -> np.ndarray:
     """
     pieces = SMALL_RESULT // (len(a) * len(b) or 1) + 1
     length = a.shape[1] // pieces
-    if pieces == 1 or length < 64 or a.size * len(b) < 1 << 17:
+    if pieces == 1 or length < 64 or a.shape[1] < 4096:
         return a @ b.T
     end = pieces * length
     left, right = (matrix[:, :end].reshape(len(matrix), pieces, length) for matrix in (a, b))

@@ -70,8 +70,8 @@ def _line_search(
 
 def _first_guess(problem: Problem, tolerance: float) -> np.ndarray:
     """For a large table, fit a spread-out sample and let its Hessian steer cheap passes over all rows."""
-    count = max(SAMPLE_ROWS, 600 * problem.size)
-    if problem.design.rows < 5 * count:
+    count = min(max(SAMPLE_ROWS, 600 * problem.size), problem.design.rows // 6)
+    if count < (60 * problem.size if hessian_is_costly(problem) else SAMPLE_ROWS):
         return problem.base_rate()
     sample = problem.take(problem.design.sample(count)[0])
     share = sample.weights.sum() / problem.weights.sum()
