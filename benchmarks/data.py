@@ -90,4 +90,4 @@ def agree(what, ours, theirs, tolerance):
     gap = float(np.abs(np.asarray(ours, float) - np.asarray(theirs, float)).max())
     if not gap <= tolerance:
         raise AssertionError(f"{what} differ by {gap:.2g}, over {tolerance:g}")
-    return f"{what} within {max(gap, 1e-16):.1g}"
+    return f"{what} differ by {gap:.1g}" if gap else f"{what} equal"

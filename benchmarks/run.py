@@ -3,10 +3,12 @@
 import dataclasses
 import json
 import sys
+import warnings
 from importlib import import_module
 from pathlib import Path
 
 from benchmarks.pages import DOCS, markdown_table, replace_section
+from oddsmith import OddsmithWarning
 
 RESULTS = Path(__file__).with_name("results.json")
 SUITES = {
@@ -22,6 +24,7 @@ SUITES = {
 
 
 def main(names):
+    warnings.simplefilter("ignore", OddsmithWarning)
     for name in names or SUITES:
         rows = []
         for row in import_module(f"benchmarks.{name}").cases():

@@ -11,7 +11,7 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import roc_auc_score
 
 import oddsmith as om
-from benchmarks.data import SETS, about, agree, dummies, in_r, reference
+from benchmarks.data import SETS, about, agree, dummies, in_r, reference, simulate
 from benchmarks.timing import call, compare, oddsmith
 from oddsmith.encoding.encode import encode_series
 from oddsmith.encoding.frame import Frame
@@ -65,9 +65,15 @@ def cases():
         "default `om.fit`, four models", timed, timed.result.results.optimism["auc"].corrected, 8
     )
 
-    one, two = (call(lambda jobs=jobs: _bootstrap(table, y, jobs, 1000), repeats=2) for jobs in (1, 2))
+    yield _two_cores("1,000 bootstraps", table, y, 1000)
+    frame, y = simulate(500_000, numeric=12, levels=(2, 3, 5), seed=5)
+    yield _two_cores("200 bootstraps of 500,000 simulated rows", pl.from_pandas(frame), y, DRAWS)
+
+
+def _two_cores(task, table, y, draws):
+    one, two = (call(lambda jobs=jobs: _bootstrap(table, y, jobs, draws)) for jobs in (1, 2))
     agreement = agree("corrected AUC", one.result.corrected, two.result.corrected, 0)
-    yield compare("1,000 bootstraps on two cores", two, {"one core": one}, agreement=agreement, at_least=1.7)
+    return compare(f"{task}, on two cores", two, {"one core": one}, agreement=agreement, at_least=1.7)
 
 
 def _bootstrap(table, y, jobs, draws=DRAWS):

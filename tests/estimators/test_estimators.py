@@ -100,6 +100,17 @@ def test_aliased_columns_are_named_and_dropped():
     assert model.coef_ == approx(om.LogisticModel().fit(X, y).coef_)
 
 
+def test_a_column_that_only_some_imputations_identify_is_dropped():
+    X, y = frame(60)
+    copy = (X.smoker == "yes") * 1.0
+    X = X[["smoker"]].assign(copy=copy.mask(X.index == 0), other=X.noise)
+    X.loc[1, "smoker"] = None
+    X.loc[1, "copy"] = None
+    with pytest.warns(om.OddsmithWarning, match="aliased with earlier columns: copy"):
+        model = om.LogisticModel(missing="impute").fit(X, y)
+    assert model.summary()["column"].to_list() == ["(intercept)", "smoker", "other"]
+
+
 def test_separation_by_two_columns_together_names_both():
     X, _ = frame()
     with pytest.warns(om.OddsmithWarning, match="separated by age, dose"):
@@ -128,6 +139,16 @@ def test_penalties_work_with_more_columns_than_rows(kind):
     X, y = table.drop("y"), (table["x1"] + table["x2"] > 0).to_numpy()
     model = om.PenalizedLogistic(kind=kind).fit(X[:100], y[:100])
     assert model.score(X[100:], y[100:]) > (0.9 if kind == "lasso" else 0.6)
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_a_copy_in_other_units_changes_no_lasso_risk(seed):
+    X, y = frame(1200, seed)
+    X["age"] = X.age * 1e9 + 1e12
+    with_copy, lasso = X.assign(copy=X.age * 3), om.PenalizedLogistic(kind="lasso", penalty=0.003)
+    assert lasso.fit(with_copy, y).predict_proba(with_copy) == approx(
+        lasso.fit(X, y).predict_proba(X), abs=1e-6
+    )
 
 
 def test_smooth_follows_a_u_shape():

@@ -17,6 +17,7 @@ from oddsmith.methods.regression import (
     whole_table_guide,
 )
 from oddsmith.methods.training import Fit, Training
+from oddsmith.numerics.newton import identified
 
 NAMES_SHOWN = 8
 
@@ -44,12 +45,14 @@ def logistic_side_by_side(trainings: Sequence[Training]) -> list[Fit]:
 
 def conclude(training: Training, fit: Estimated) -> Fit:
     """The model for a chosen set of columns. With imputations it is the mean of their fits."""
-    fits = [_refit_imputation(training, fit, rows) for rows in training.imputations] or [fit]
+    fits = _refit_imputations(training, fit) if training.imputations else [fit]
     coefficients = np.mean([one.coefficients(flic=training.options.flic) for one in fits], axis=0)
     details = infer(training, fits, coefficients) if training.final else Details()
     if training.final:
-        explain(details, training, next((one for one in fits if one.firth), fit))
-    return additive_fit(fit.regression, coefficients, details, separated=any(one.separated for one in fits))
+        explain(details, training, next((one for one in fits if one.firth), fits[0]))
+    return additive_fit(
+        fits[0].regression, coefficients, details, separated=any(one.separated for one in fits)
+    )
 
 
 def explain(details: Details, training: Training, fit: Estimated) -> None:
@@ -80,9 +83,17 @@ def listed(names: Sequence[str]) -> str:
     return ", ".join(names[:NAMES_SHOWN]) + more
 
 
-def _refit_imputation(training: Training, stacked: Estimated, rows: np.ndarray) -> Estimated:
+def _refit_imputations(training: Training, stacked: Estimated) -> list[Estimated]:
+    """A column that is aliased in any completed data set cannot be pooled, and is dropped from all."""
     assert training.origins is not None
-    weights = np.zeros(training.frame.rows)
-    weights[rows] = np.bincount(training.origins, training.weights).take(training.origins.take(rows))
-    regression = stacked.regression.weighted(weights)
-    return estimate(regression, stacked.as_guide(), always_firth=stacked.firth, precise=training.final)
+    whole = np.bincount(training.origins, training.weights).take(training.origins)
+    sets = [
+        stacked.regression.weighted(whole * np.bincount(rows, minlength=len(whole)))
+        for rows in training.imputations
+    ]
+    kept = np.all([identified(one.problem) for one in sets], axis=0)
+    guide = stacked.as_guide()
+    return [
+        estimate(one.without_aliased(kept), guide, always_firth=stacked.firth, precise=training.final)
+        for one in sets
+    ]

@@ -42,7 +42,9 @@ class Regression:
         )
 
     def identified(self) -> "Regression":
-        kept = identified(self.problem)
+        return self.without_aliased(identified(self.problem))
+
+    def without_aliased(self, kept: np.ndarray) -> "Regression":
         if kept.all():
             return self
         names = [self.layout.describe(self.layout.parameters[at]) for at in np.flatnonzero(~kept)]

@@ -19,7 +19,7 @@ from oddsmith.numerics.memo import Memo, remembered
 from oddsmith.numerics.threads import spread
 
 JOINT_VALUES = 256
-BLOCK_CELLS = 1 << 18
+BLOCK_CELLS = 1 << 19
 STRIPES = 8
 THREADED_CELLS = 1 << 20
 

@@ -43,7 +43,7 @@ def cluster_robust(
 
     `score_products` is the sum over clusters of the outer product of each cluster's total score.
     """
-    factor = clusters / (clusters - 1) * (rows - 1) / max(rows - len(covariance), 1)
+    factor = clusters / max(clusters - 1, 1) * (rows - 1) / max(rows - len(covariance), 1)
     return factor * covariance @ score_products @ covariance
 
 
@@ -55,6 +55,7 @@ def rubin(estimates: np.ndarray, within: np.ndarray) -> tuple[np.ndarray, np.nda
 
 def barnard_rubin_df(missing_share: np.ndarray, imputations: int, complete_df: float) -> np.ndarray:
     """Degrees of freedom of a pooled estimate, from the share of its variance that lies between imputations."""
+    complete_df = max(complete_df, 1.0)
     observed = (complete_df + 1) / (complete_df + 3) * complete_df * (1 - missing_share)
     return 1 / (missing_share**2 / (imputations - 1) + 1 / observed)
 

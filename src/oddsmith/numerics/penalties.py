@@ -30,7 +30,8 @@ def penalised_path(
             pull = point.gradient + information @ coefficients
             step = _minimise_quadratic(information, l2, pull, l1, coefficients) - coefficients
             length = np.abs(step).max()
-            if length < tolerance:
+            # Along aliased columns rounding keeps the step long, though it changes no risk.
+            if length < tolerance or step @ information @ step + l2 @ step**2 < tolerance**2 / 100:
                 break
             refresh, last = length > 0.25 * last or length > 0.5, length
             floor = point.log_likelihood - cost(coefficients) - 1e-11 * (1 + abs(point.log_likelihood))
@@ -56,7 +57,7 @@ def _minimise_quadratic(
     drop it; once none does, admit those at zero whose gradient passes their penalty.
     """
     # The trace of ridge, pulling towards the start, settles aliased columns and moves no fixed point.
-    damping = 1e-10 * information.diagonal().max()
+    damping = 1e-10 * information.diagonal() + 1e-30
     matrix, pull = information + np.diag(l2 + damping), pull + damping * start
     free = l1 == 0
     if free.all():

@@ -230,14 +230,14 @@ def _conclusions(
     matched, everyone = (
         mean_metrics(baselines[name])["accuracy"].estimate for name in (SAME_FLAG_RATE, EVERYONE)
     )
-    gain = ours["accuracy"] - max(matched, everyone)
+    gain = ours["accuracy"] - max(matched, everyone, 1 - everyone)
     return [
         f"Against plain logistic regression, the chi-square weights took accuracy from {plain['accuracy']:.3f} to "
         f"{ours['accuracy']:.3f} and recall from {plain['sensitivity']:.3f} to {ours['sensitivity']:.3f}, while "
         f"flagging {ours['flag_rate']:.0%} of cases in place of {plain['flag_rate']:.0%}.",
-        f"Plain logistic regression flagging as many cases has an accuracy of {matched:.3f}, and flagging everyone "
-        f"{everyone:.3f}. "
-        + ("The weights beat both." if gain > 0.005 else "The weights do not clearly beat both."),
+        f"Plain logistic regression flagging as many cases has an accuracy of {matched:.3f}, flagging everyone "
+        f"{everyone:.3f}, and flagging no one {1 - everyone:.3f}. "
+        + ("The weights beat all three." if gain > 0.005 else "The weights do not clearly beat all three."),
         f"The AUC, which no cut-off affects, is {ours['auc']:.3f} with the weights and {plain['auc']:.3f} without.",
         f"With oddsmith's defaults (commonest reference level, recalibration, Youden's threshold) the weighted "
         f"model has an accuracy of {default['accuracy'].estimate:.3f} and an AUC of {default['auc'].estimate:.3f}.",
