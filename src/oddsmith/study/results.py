@@ -12,7 +12,15 @@ from oddsmith.metrics.discrimination import Difference
 from oddsmith.metrics.estimate import Metrics
 from oddsmith.metrics.sample_size import SampleSize
 from oddsmith.study.prepare import Excluded, Finding
-from oddsmith.validation.results import Baselines, Curves, Optimism, Resamples, SingleSplit, Stability, Stratum
+from oddsmith.validation.results import (
+    Baselines,
+    Curves,
+    Optimism,
+    Resamples,
+    SingleSplit,
+    Stability,
+    Stratum,
+)
 
 
 @dataclass(frozen=True)
