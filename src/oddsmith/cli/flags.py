@@ -47,8 +47,8 @@ def _heading(options: type[Options], name: str) -> str:
 def _placeholder(field: FieldInfo) -> str | None:
     if field.annotation is bool:
         return None
-    if named := {tuple: "A,B", dict: "COL=VALUE"}.get(get_origin(field.annotation) or object):
-        return named
+    if (origin := get_origin(field.annotation)) in (tuple, dict):
+        return "A,B" if origin is tuple else "COL=VALUE"
     return "NUMBER" if {int, float} & {field.annotation, *get_args(field.annotation)} else "TEXT"
 
 
