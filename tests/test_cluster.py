@@ -12,6 +12,8 @@ import pytest
 from distributed import Client
 
 import oddsmith as om
+from oddsmith.encoding.frame import Frame
+from oddsmith.numerics.memo import Memo
 from tests.simulated import patients
 
 LOOPBACK = ("--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0")
@@ -48,7 +50,7 @@ def study(**options):
     ).results.to_json()
 
 
-def test_a_cluster_gives_the_local_numbers_even_when_a_worker_is_killed(cluster, cli, tmp_path):
+def test_a_cluster_gives_the_local_numbers_even_when_a_worker_is_killed(cluster, cli, tmp_path, monkeypatch):
     address, workers, client = cluster
 
     def kill_a_worker(stage, done, total):
@@ -56,7 +58,12 @@ def test_a_cluster_gives_the_local_numbers_even_when_a_worker_is_killed(cluster,
             workers[0].kill()
 
     local = study(jobs=1)
+    sent = []
+    monkeypatch.setattr(Frame, "__getstate__", lambda frame: sent.append(1) or Memo.__getstate__(frame))
     assert study(scheduler=address) == local
+    assert 2 <= len(sent) <= 4, (
+        "the table goes out for the folds and for the bootstrap, not for each of 35 tasks"
+    )
     assert all(client.run(lambda dask_worker: dask_worker.state.executed_count).values())
 
     assert cli("faers", "simulate", "2012Q3..2013Q1", "--out", tmp_path / "zips").code == 0

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
-from oddsmith.errors import InputError
+from oddsmith.errors import InputError, OddsmithError
 
 Task = TypeVar("Task")
 Result = TypeVar("Result")
@@ -48,19 +48,18 @@ class Workers:
             self.progress(stage, done, len(tasks))
             yield result
 
-    @contextmanager
-    def connected(self) -> Iterator[None]:
+    def check(self) -> None:
         """Find out before any work is done whether the scheduler answers, and has a worker."""
-        if self.scheduler is not None:
-            with connect(self.scheduler) as client:
-                try:
-                    client.wait_for_workers(1, timeout=CONNECT_SECONDS)
-                except TimeoutError:
-                    raise InputError(
-                        f"The Dask scheduler at {self.scheduler} has no workers. "
-                        f"Start one with: dask worker {self.scheduler}"
-                    ) from None
-        yield
+        if self.scheduler is None:
+            return
+        with connect(self.scheduler) as client:
+            try:
+                client.wait_for_workers(1, timeout=CONNECT_SECONDS)
+            except TimeoutError:
+                raise InputError(
+                    f"The Dask scheduler at {self.scheduler} has no workers. "
+                    f"Start one with: dask worker {self.scheduler}"
+                ) from None
 
     def _results(
         self, function: Callable[[Any, Task], Result], shared: Any, tasks: Sequence[Task], small_arrays: bool
@@ -89,7 +88,16 @@ class Workers:
                 yield self.jobs or -1
             return
         with connect(self.scheduler), joblib.parallel_config(backend="dask", scatter=[shared]):
-            yield -1
+            from distributed import CancelledError, KilledWorker
+            from distributed.comm import CommClosedError
+
+            try:
+                yield -1
+            except (CancelledError, KilledWorker, CommClosedError) as error:
+                raise OddsmithError(
+                    f"The cluster at {self.scheduler} lost the work ({type(error).__name__}). "
+                    "Check its scheduler and its workers' memory, and run again."
+                ) from None
 
 
 def connect(address: str) -> Any:
@@ -100,5 +108,5 @@ def connect(address: str) -> Any:
         raise InputError("--scheduler needs Dask. Install oddsmith with its 'cluster' extra.") from None
     try:
         return Client(address, timeout=CONNECT_SECONDS)
-    except (OSError, ValueError) as error:
+    except (OSError, ValueError, RuntimeError) as error:
         raise InputError(f"No Dask scheduler answers at {address} ({error}). Check the address.") from None

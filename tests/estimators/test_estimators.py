@@ -113,13 +113,13 @@ def test_a_column_that_only_some_imputations_identify_is_dropped():
 
 def test_separation_by_two_columns_together_names_both():
     X, _ = frame()
-    with pytest.warns(om.OddsmithWarning, match="separated by age, dose"):
+    with pytest.warns(om.OddsmithWarning, match="separated by age and dose"):
         assert np.isfinite(om.LogisticModel().fit(X, X.age + X.dose > 80).coef_).all()
 
 
 def test_complete_separation_of_many_rows():
     x = np.random.default_rng(0).normal(size=(60_000, 2))
-    with pytest.warns(om.OddsmithWarning, match="separated by x0, x1"):
+    with pytest.warns(om.OddsmithWarning, match="separated by x0 and x1"):
         assert om.LogisticModel().fit(x, x.sum(axis=1) > 0).score(x, x.sum(axis=1) > 0) > 0.9999
 
 

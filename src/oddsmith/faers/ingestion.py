@@ -66,11 +66,10 @@ def ingest(
     sources, refused = find_sources(Path(path).absolute() for path in given)
     done = []
     if sources:
-        target = Path(store).absolute()
+        target, workers = Path(store).absolute(), Workers(jobs, scheduler, progress)
+        workers.check()
         stores.create_store(target)
-        results = list(
-            Workers(jobs, scheduler, progress).map(_try_quarter, target, sources, stage="Ingesting")
-        )
+        results = list(workers.map(_try_quarter, target, sources, stage="Ingesting"))
         done = [result for result in results if isinstance(result, Ingested)]
         refused += [result for result in results if isinstance(result, str)]
     if refused:

@@ -7,10 +7,10 @@ import numpy as np
 from oddsmith.encoding.derived import with_interactions
 from oddsmith.methods.additive import additive_fit
 from oddsmith.methods.details import Details
-from oddsmith.methods.inference import infer, separating_columns
+from oddsmith.methods.inference import infer
+from oddsmith.methods.notes import explain
 from oddsmith.methods.regression import (
     Estimated,
-    Regression,
     estimate,
     estimate_many,
     set_up,
@@ -18,8 +18,6 @@ from oddsmith.methods.regression import (
 )
 from oddsmith.methods.training import Fit, Training
 from oddsmith.numerics.newton import identified
-
-NAMES_SHOWN = 8
 
 
 def logistic(training: Training, *, always_firth: bool = False) -> Fit:
@@ -53,34 +51,6 @@ def conclude(training: Training, fit: Estimated) -> Fit:
     return additive_fit(
         fits[0].regression, coefficients, details, separated=any(one.separated for one in fits)
     )
-
-
-def explain(details: Details, training: Training, fit: Estimated) -> None:
-    """Say how the coefficients were estimated, and what was aliased or separated."""
-    details.parameters = fit.regression.problem.size - 1
-    details.estimation = "Firth's penalised likelihood" if fit.firth else "maximum likelihood"
-    if fit.firth and training.options.flic:
-        details.estimation += " with a refitted intercept (FLIC)"
-    note_aliased(details, fit.regression)
-    if fit.separated:
-        details.separated = separating_columns(fit)
-        details.notes.append(
-            f"The outcome is separated by {listed(details.separated)}, so maximum likelihood has no answer "
-            "and Firth's fit was used."
-        )
-
-
-def note_aliased(details: Details, regression: Regression) -> None:
-    details.aliased = regression.aliased
-    if regression.aliased:
-        details.notes.append(
-            f"Dropped as constant or aliased with earlier columns: {listed(regression.aliased)}."
-        )
-
-
-def listed(names: Sequence[str]) -> str:
-    more = f" and {len(names) - NAMES_SHOWN} more" if len(names) > NAMES_SHOWN else ""
-    return ", ".join(names[:NAMES_SHOWN]) + more
 
 
 def _refit_imputations(training: Training, stacked: Estimated) -> list[Estimated]:

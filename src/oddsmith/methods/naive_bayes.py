@@ -6,9 +6,9 @@ from oddsmith.encoding.columns import Categorical
 from oddsmith.encoding.levels import NO_GROUP, learn_grouping
 from oddsmith.methods.additive import levels_term
 from oddsmith.methods.details import Coefficient, Details
+from oddsmith.methods.notes import binning_notes
 from oddsmith.methods.recalibration import recalibrated
 from oddsmith.methods.training import Fit, Training
-from oddsmith.methods.weighted import binning_notes
 from oddsmith.numerics.link import logit
 
 

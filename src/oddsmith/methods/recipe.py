@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
+from importlib import import_module
 
 import numpy as np
 
@@ -104,10 +105,8 @@ def learn_threshold(fit: Fit, training: Training, log_odds: np.ndarray) -> float
 def _method(name: str) -> Method:
     if name in METHODS:
         return METHODS[name]
-    from oddsmith.methods import comparators
-
     kind, _, tuned = name.partition("-")
-    method = getattr(comparators, kind)
+    method = getattr(import_module(f"oddsmith.methods.comparators.{kind}"), kind)
     return partial(method, tuned=bool(tuned)) if kind in ("forest", "svm") else method
 
 

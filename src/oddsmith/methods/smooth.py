@@ -17,7 +17,8 @@ from oddsmith.methods.additive import additive_fit
 from oddsmith.methods.coefficients import coefficient_table, natural_units
 from oddsmith.methods.details import Details, EffectCurve
 from oddsmith.methods.inference import separating_columns, trusted_covariance
-from oddsmith.methods.logistic import conclude, listed, note_aliased
+from oddsmith.methods.logistic import conclude
+from oddsmith.methods.notes import named, note_aliased
 from oddsmith.methods.regression import Estimated, Regression, estimate, set_up
 from oddsmith.methods.training import Fit, Training
 from oddsmith.methods.tuning import tune_penalty
@@ -81,7 +82,7 @@ def smooth(training: Training) -> Fit:
         if separated:
             details.separated = separating_columns(Estimated(straight, solution, escape=escape))
             details.notes.append(
-                f"The outcome is separated by {listed(details.separated)}, so a weak ridge was added."
+                f"The outcome is separated by {named(details.separated)}, so a weak ridge was added."
             )
     return additive_fit(regression, rotation @ solution.coefficients, details, separated=separated)
 

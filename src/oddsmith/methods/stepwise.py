@@ -8,7 +8,8 @@ import numpy as np
 from oddsmith.encoding.derived import with_interactions
 from oddsmith.methods.details import Collinearity, PathStep
 from oddsmith.methods.inference import trusted_covariance
-from oddsmith.methods.logistic import conclude, listed
+from oddsmith.methods.logistic import conclude
+from oddsmith.methods.notes import named
 from oddsmith.methods.regression import (
     Estimated,
     Regression,
@@ -68,7 +69,7 @@ def stepwise(training: Training, trials: Sequence[Trial] | None = None, cutoff: 
             PathStep(step.removed, step.p, kept, judge.known.get(at, np.nan), step.aic, at == chosen)
         )
     if dropped := [row.column for row in collinearity if row.dropped]:
-        details.notes.append(f"Dropped for collinearity (VIF over {options.max_vif:g}): {listed(dropped)}.")
+        details.notes.append(f"Dropped for collinearity (VIF over {options.max_vif:g}): {named(dropped)}.")
     if not fit.separated and any(step.fit.separated for step in path):
         details.notes.append(
             "The outcome was separated in larger models on the path, which used Firth's fit."

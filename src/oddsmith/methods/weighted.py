@@ -15,7 +15,7 @@ from oddsmith.encoding.levels import learn_grouping
 from oddsmith.methods.additive import additive_fit
 from oddsmith.methods.coefficients import coefficient_table
 from oddsmith.methods.details import AttributeWeight, Details
-from oddsmith.methods.logistic import explain, listed
+from oddsmith.methods.notes import binning_notes, explain, named
 from oddsmith.methods.recalibration import recalibrated
 from oddsmith.methods.regression import Estimated, Regression, estimate, set_up
 from oddsmith.methods.training import Fit, Training
@@ -75,18 +75,6 @@ def weighted(training: Training, weighting: Weighting) -> Fit:
     return recalibrated(model, training, natural.log_odds(coefficients), natural.y, natural.weights)
 
 
-def binning_notes(training: Training) -> list[str]:
-    notes = []
-    if uncut := [name for name, cuts in training.cuts.items() if not cuts]:
-        notes.append(
-            f"MDL found no cut in {listed(uncut)}, so the model leaves {'them' if uncut[1:] else 'it'} out. "
-            "--bands or --categorical keeps a number in."
-        )
-    if not training.binned.columns:
-        notes.append("No attribute is left: every patient gets the base rate.")
-    return notes
-
-
 def _plain_fit(training: Training) -> Estimated:
     frame: Frame = training.binned
     if training.options.continuous == "standardized":
@@ -115,10 +103,10 @@ def _weight_notes(weights: list[AttributeWeight]) -> list[str]:
     elif weights and max(row.move for row in weights) < 1e-9:
         notes.append("Every attribute has the same weight, so the rule moves no coefficient.")
     if unrelated := [row.column for row in weights if not row.weight]:
-        notes.append(f"A weight of zero, and so no move: {listed(unrelated)}.")
+        notes.append(f"A weight of zero, and so no move: {named(unrelated)}.")
     if large := [f"{row.column} ({row.move:.1f})" for row in weights if row.move > LARGE_MOVE]:
         notes.append(
-            f"The rule moves {listed(large)} by over {LARGE_MOVE:g} log-odds. It moves the weakest attributes "
+            f"The rule moves {named(large)} by over {LARGE_MOVE:g} log-odds. It moves the weakest attributes "
             "furthest, so they can dominate the model."
         )
     return notes

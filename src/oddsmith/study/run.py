@@ -36,7 +36,8 @@ def run_study(source: Any, given: StudyOptions, progress: Progress = no_progress
     if source is None:
         raise InputError("Give the patient table to fit, or a --study file that names one.")
     workers = Workers(given.jobs, given.scheduler, progress)
-    with workers.connected(), using_cores(given.jobs):
+    workers.check()
+    with using_cores(given.jobs):
         return _run(load_cohort(source, given), workers)
 
 

@@ -69,10 +69,11 @@ def describe_columns(columns: Sequence[str]) -> str:
     return f" Its columns are {listed(columns, 12)}; if those are not its names, give --header-row."
 
 
-def listed(values: Iterable[object], most: int = 5) -> str:
+def listed(values: Iterable[object], most: int = 5, *, quoted: bool = True) -> str:
     """`'a', 'b' and 3 more`, with long values cut short."""
     texts = [str(value) for value in values]
-    shown = [repr(text if len(text) <= 60 else text[:57] + "...") for text in texts[:most]]
+    short = [text if len(text) <= 60 else text[:57] + "..." for text in texts[:most]]
+    shown = [repr(text) if quoted else text for text in short]
     if len(texts) > most:
         shown.append(f"{len(texts) - most:,} more")
     return " and ".join(filter(None, [", ".join(shown[:-1]), *shown[-1:]]))

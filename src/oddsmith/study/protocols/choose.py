@@ -44,7 +44,8 @@ def run_protocol(protocol: str, source: Any, options: ProtocolOptions, progress:
     )
     settings = StudyOptions.parse(defaults | given)
     workers = Workers(options.jobs, options.scheduler, progress)
-    with workers.connected(), using_cores(options.jobs):
+    workers.check()
+    with using_cores(options.jobs):
         cohort = load_cohort(
             source, settings, simulated=simulated, name="simulated cohort" if simulated else None
         )

@@ -1,0 +1,1 @@
+"""Models from scikit-learn. They are compared, never saved."""
