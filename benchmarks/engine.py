@@ -60,14 +60,20 @@ def _race(name, frame, y, target):
                 lambda: sm.Logit(y, sm.add_constant(matrix)).fit(disp=0), repeats=repeats
             )
     risks = ours.result.predict_proba(frame)[:, 1]
-    theirs = [peers["glum"].result.predict(filled), newton.predict_proba(matrix)[:, 1]]
-    return compare(
-        f"`LogisticModel.fit`, {name}",
-        ours,
-        peers,
-        agreement=agree("risks", [risks], theirs, 1e-6),
-        at_least=target,
-    )
+    theirs = {
+        "glum": peers["glum"].result.predict(filled),
+        "scikit-learn": newton.predict_proba(matrix)[:, 1],
+    }
+    if "statsmodels" in peers:
+        theirs["statsmodels"] = peers["statsmodels"].result.predict()
+    # scikit-learn gives up on a Hessian that it finds ill-conditioned. A wrong answer wins no race.
+    stray = abs(theirs["scikit-learn"] - theirs["glum"]).max() > 1e-6
+    if stray:
+        del theirs["scikit-learn"], peers["scikit-learn"]
+    agreement = agree(
+        "risks", [risks], list(theirs.values()), 1e-6
+    ) + "; scikit-learn did not converge" * bool(stray)
+    return compare(f"`LogisticModel.fit`, {name}", ours, peers, agreement=agreement, at_least=target)
 
 
 def _as_peers_need_it(frame):
