@@ -2,6 +2,7 @@
 
 import json
 import tempfile
+import zipfile
 from pathlib import Path
 
 import oddsmith as om
@@ -33,6 +34,10 @@ def cases():
             for name in SAVED_MODELS:
                 timed = oddsmith("fit", path, *columns, "--model", name, "--compare", "none", "--out", out)
                 yield alone(f"`fit --model {name} --compare none`, {data}", timed)
+        with zipfile.ZipFile(SETS / "data" / "diabetes130.zip") as archive:
+            path = archive.extract("dataset_diabetes/diabetic_data.csv", folder)
+        timed = oddsmith("fit", path, "--outcome", "readmitted", "--event", "<30", "--out", out)
+        yield alone("default `fit`, diabetes130: 101,766 rows, 1,097 parameters", timed, under_seconds=60)
         yield alone("`reproduce viral-load`", oddsmith("reproduce", "viral-load", "--out", out / "b"))
         yield alone('`om.reproduce("viral-load")`', call(lambda: om.reproduce("viral-load").html()))
         timed = oddsmith("reproduce", "severity", "--out", out / "a")

@@ -13,7 +13,7 @@ from oddsmith import OddsmithWarning
 RESULTS = Path(__file__).with_name("results.json")
 SUITES = {
     "engine": "One logistic fit",
-    "validation": "Validation on GUSTO-I",
+    "validation": "Validation",
     "methods": "Methods",
     "commands": "Whole commands",
     "scaling": "Large tables",

@@ -1,4 +1,4 @@
-"""Validation on GUSTO-I: 40,830 rows and 21 predictors."""
+"""Validation, mostly on GUSTO-I: 40,830 rows and 21 predictors."""
 
 import json
 import tempfile
@@ -36,7 +36,9 @@ def cases():
     )
     optimism = ours.result.apparent - ours.result.corrected
     agreement = agree("AUC optimism on the same draws", optimism, np.mean(peer.result), 1e-6)
-    yield compare("200 bootstraps", ours, {"scikit-learn, two jobs": peer}, agreement=agreement, at_least=8)
+    yield compare(
+        "200 bootstraps, gusto", ours, {"scikit-learn, two jobs": peer}, agreement=agreement, at_least=8
+    )
 
     rms = in_r(
         frame,
@@ -59,15 +61,23 @@ def cases():
         ):
             timed = oddsmith(*command, *more, repeats=3)
             corrected = json.loads((Path(out) / "results.json").read_text())["optimism"]["auc"]["corrected"]
-            yield beside_rms(f"{task}, the whole command", timed, corrected, target)
+            yield beside_rms(f"{task}, gusto, the whole command", timed, corrected, target)
     timed = call(lambda: om.fit(path, "day30", predictors=predictors))
     yield beside_rms(
-        "default `om.fit`, four models", timed, timed.result.results.optimism["auc"].corrected, 8
+        "default `om.fit`, four models, gusto", timed, timed.result.results.optimism["auc"].corrected, 8
     )
 
-    yield _two_cores("1,000 bootstraps", table, y, 1000)
+    yield _two_cores("1,000 bootstraps of gusto", table, y, 1000)
     frame, y = simulate(500_000, numeric=12, levels=(2, 3, 5), seed=5)
     yield _two_cores("200 bootstraps of 500,000 simulated rows", pl.from_pandas(frame), y, DRAWS)
+    with tempfile.TemporaryDirectory() as out:
+        trial = ("fit", SETS / "data" / "actg175.csv", "--outcome", "progressed", "--out", out)
+        one, two = (
+            oddsmith(*trial, "--model", "smooth", "--bootstrap", 2000, "--jobs", jobs) for jobs in (1, 2)
+        )
+    assert one.result == two.result
+    task = "`fit --model smooth --bootstrap 2000`, actg175, on two cores"
+    yield compare(task, two, {"one core": one}, agreement="the same summary", at_least=1.7)
 
 
 def _two_cores(task, table, y, draws):

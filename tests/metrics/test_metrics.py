@@ -79,8 +79,10 @@ def test_net_benefit_agrees_with_dcurves():
 
 
 def test_workloads_are_per_thousand_patients():
-    rows = workloads(np.array([0.1, 0.25, 0.25, 0.6]), np.array([1, 0, 1, 1], bool), 0.25)
-    assert [(r.flagged, r.caught, r.missed) for r in rows if r.threshold == 0.25] == [(750, 500, 250)]
+    y, flagged_by_folds = np.array([[1, 0, 1, 1], [0, 1, 0, 1]], bool)
+    rows = workloads(np.array([0.1, 0.2, 0.2, 0.6]), y, flagged_by_folds, 0.17)
+    found = {row.threshold: (row.flagged, row.caught, row.missed) for row in rows}
+    assert (found[0.2], found[0.17]) == ((750, 500, 250), (500, 250, 500))
 
 
 def test_the_calibration_curve_finds_a_simulated_miscalibration():

@@ -49,7 +49,7 @@ def fit_recipe(name: str, training: Training, method: Method | None = None) -> F
     imputing = options.missing == "impute" and name not in COMPARATORS
     try:
         imputed = sampled.remember(_impute, lambda: _impute(sampled)) if imputing else None
-        fit = (method or _method(name))(imputed or sampled)
+        fit = (method or find_method(name))(imputed or sampled)
     except np.linalg.LinAlgError:
         raise ConvergenceError(
             f"The {name} fit failed: its predictors are all but collinear. Leave some out."
@@ -102,7 +102,7 @@ def learn_threshold(fit: Fit, training: Training, log_odds: np.ndarray) -> float
     return choose_threshold(fit.unseen_risks, training.frame.y, seen.weights, recall)
 
 
-def _method(name: str) -> Method:
+def find_method(name: str) -> Method:
     if name in METHODS:
         return METHODS[name]
     kind, _, tuned = name.partition("-")

@@ -120,7 +120,7 @@ def calibration_slopes(
         weighted, line, fitted = powers if weights is None else powers * weights, np.array([0.0, 1.0]), risk
         for _ in range(4):
             gradient = np.dot(weighted[:2], y - fitted)
-            a, b, c = np.dot(weighted, fitted * (1 - fitted))
+            a, b, c = np.dot(weighted, fitted * (1 - fitted)).tolist()
             if not a * c - b * b > 1e-6 * a * a:
                 break
             step = np.dot([[c, -b], [-b, a]], gradient) / (a * c - b * b)

@@ -37,14 +37,20 @@ def decision_curve(
     )
 
 
-def workloads(risk: np.ndarray, y: np.ndarray, own_threshold: float | None = None) -> list[Workload]:
-    """Round thresholds that flag some patients but not all, and the model's own."""
-    thresholds = np.union1d(CLINIC_THRESHOLDS, [] if own_threshold is None else [own_threshold])
-    caught, false_alarms = (1000 * share for share in _flagged_shares(risk, y, thresholds))
+def workloads(
+    risk: np.ndarray, y: np.ndarray, flagged: np.ndarray, own_threshold: float | None
+) -> list[Workload]:
+    """Round thresholds that flag some patients but not all, and the model's own.
+
+    That one was learned from all rows, so it is judged by `flagged`: what each row's own fold chose.
+    """
+    shares = zip(CLINIC_THRESHOLDS.tolist(), *_flagged_shares(risk, y, CLINIC_THRESHOLDS), strict=True)
+    rows = {threshold: (hit, alarm) for threshold, hit, alarm in shares if 0.005 <= hit + alarm <= 0.995}
+    if own_threshold is not None:
+        rows[own_threshold] = (flagged & y).mean(), (flagged & ~y).mean()
     return [
-        Workload(float(threshold), float(hit + alarm), float(hit), float(1000 * y.mean() - hit))
-        for threshold, hit, alarm in zip(thresholds, caught, false_alarms, strict=True)
-        if threshold == own_threshold or 5 <= hit + alarm <= 995
+        Workload(threshold, float(1000 * (hit + alarm)), float(1000 * hit), float(1000 * (y.mean() - hit)))
+        for threshold, (hit, alarm) in sorted(rows.items())
     ]
 
 

@@ -36,26 +36,23 @@ class Guide:
 
 
 class Secant:
-    """L-BFGS (Nocedal and Wright, algorithm 7.4): an inverse Hessian, corrected by the steps taken."""
+    """BFGS (Nocedal and Wright, section 6.1): an inverse Hessian, plus a low-rank correction from each step."""
 
     def __init__(self, inverse: np.ndarray) -> None:
         self.inverse = inverse
-        self._pairs: list[tuple[np.ndarray, np.ndarray, float]] = []
+        self._left = self._right = np.empty((0, len(inverse)))
 
     def learn(self, step: np.ndarray, gradient_fall: np.ndarray) -> None:
-        curvature = step @ gradient_fall
+        curvature = float(step @ gradient_fall)
         if curvature > 0:
-            self._pairs = [*self._pairs[-5:], (step, gradient_fall, 1 / curvature)]
+            expected = self.step(gradient_fall) / curvature
+            change = step * ((1 / curvature + float(expected @ gradient_fall) / curvature) / 2) - expected
+            self._left = np.concatenate([self._left, [step, change]])
+            self._right = np.concatenate([self._right, [change, step]])
 
     def step(self, gradient: np.ndarray) -> np.ndarray:
-        shares = []
-        for step, fall, scale in reversed(self._pairs):
-            shares.append(scale * (step @ gradient))
-            gradient = gradient - shares[-1] * fall
         result = self.inverse @ gradient
-        for (step, fall, scale), share in zip(self._pairs, reversed(shares), strict=True):
-            result += (share - scale * (fall @ result)) * step
-        return result
+        return result + self._right @ gradient @ self._left if len(self._left) else result
 
 
 class _Climb:

@@ -14,7 +14,8 @@ def generator(*key: int | str) -> np.random.Generator:
 def bootstrap_weights(rows: int, rng: np.random.Generator, groups: np.ndarray | None = None) -> np.ndarray:
     """How often each row is drawn, when rows or whole groups are drawn with replacement."""
     units = rows if groups is None else int(groups.max()) + 1
-    counts = np.bincount(rng.integers(units, size=units), minlength=units).astype(float)
+    counts = np.zeros(units)
+    np.add.at(counts, rng.integers(units, size=units), 1.0)  # unlike bincount, this lets other threads run
     return counts if groups is None else counts.take(groups)
 
 

@@ -43,10 +43,12 @@ class Assessor:
         if not len(rows):
             return None
         log_odds, y = held.log_odds.take(rows), self._y.take(rows)
-        risk, confusion = expit(log_odds), Confusion.count(held.flagged.take(rows), y)
+        risk, flagged = expit(log_odds), held.flagged.take(rows)
         roc, precision_recall = Ranking(log_odds, y).curves()
-        calibration, table = calibration_curve(log_odds, y), workloads(risk, y, threshold)
-        return Curves(roc, precision_recall, calibration, decision_curve(risk, y), confusion, table)
+        calibration, table = calibration_curve(log_odds, y), workloads(risk, y, flagged, threshold)
+        return Curves(
+            roc, precision_recall, calibration, decision_curve(risk, y), Confusion.count(flagged, y), table
+        )
 
     def baselines(self, weighted: HeldOut, logistic: HeldOut) -> Baselines:
         """In each fold, plain logistic flags as many rows as the weighted model did."""

@@ -7,7 +7,7 @@ import numpy as np
 
 from oddsmith.errors import OddsmithError
 from oddsmith.methods.options import COMPARATORS
-from oddsmith.methods.recipe import attempt, learn_threshold
+from oddsmith.methods.recipe import attempt, find_method, learn_threshold
 from oddsmith.methods.training import Fit, Training
 from oddsmith.numerics.link import expit
 from oddsmith.numerics.threads import using_cores
@@ -69,6 +69,8 @@ def hold_out(
         quick = tuple(name for name in names if name not in COMPARATORS)
         sets = [(name,) for name in names if name in COMPARATORS] + ([quick] if quick else [])
         labels = experiment.partitions[partition]
+        for name in names:
+            find_method(name)  # or the first task's import would pass for long work
         folds = np.flatnonzero(np.bincount(labels[labels >= 0]))
         tasks += [_Task(partition, int(fold), names) for names in sets for fold in folds]
     held = {

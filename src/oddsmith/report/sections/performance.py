@@ -110,6 +110,6 @@ def _workloads(results: ModelResults) -> Table | None:
         rows.append(
             Row([text.risk(load.threshold) + (", the saved threshold" if own else ""), *counts], strong=own)
         )
-    return Table(
-        "Of 1,000 patients", ["Flag from a risk of", "Flagged", "Events caught", "Events missed"], rows
-    )
+    note = "For the saved threshold, each fold used the one that its own training rows chose."
+    headings = ["Flag from a risk of", "Flagged", "Events caught", "Events missed"]
+    return Table("Of 1,000 patients", headings, rows, note if isinstance(results, FitResults) else "")
