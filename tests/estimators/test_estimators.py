@@ -113,7 +113,7 @@ def test_a_column_that_only_some_imputations_identify_is_dropped():
 
 def test_separation_by_two_columns_together_names_both():
     X, _ = frame()
-    with pytest.warns(om.OddsmithWarning, match="separated by age and dose"):
+    with pytest.warns(om.OddsmithWarning, match="separated by age and dose, so"):
         assert np.isfinite(om.LogisticModel().fit(X, X.age + X.dose > 80).coef_).all()
 
 

@@ -13,12 +13,14 @@ from oddsmith.metrics.estimate import Z95, two_sided_p
 from oddsmith.numerics.firth import Profile
 from oddsmith.numerics.inference import barnard_rubin_df, chi_square_p, cluster_robust, rubin, wald_chi_square
 from oddsmith.numerics.link import expit
+from oddsmith.numerics.newton import maximum_likelihood
 from oddsmith.numerics.separation import splits_outcome
 from oddsmith.numerics.threads import spread
 
 # Each profile limit is a fit of its own, so they cost about rows x parameters^3. This is some ten seconds.
 MOST_PROFILE_WORK = 4e9
 SCORE_CELLS = 1 << 22
+FEW_COLUMNS = 6
 
 
 def infer(training: Training, fits: Sequence[Estimated], coefficients: np.ndarray) -> Details:
@@ -112,8 +114,18 @@ def separating_columns(fit: Estimated) -> list[str]:
             names.append(f"{column.name} = {grouping.names[grouping.reference]}")
     if names or fit.escape is None:
         return names
-    pull = {term: np.abs(fit.escape[positions]).max() for term, positions in layout.terms().items()}
-    return [layout.frame.columns[term].name for term in pull if pull[term] > 0.01 * max(pull.values())]
+    terms = layout.terms()
+    pull = {term: np.abs(fit.escape[positions]).max() for term, positions in terms.items()}
+    blamed = sorted(
+        (term for term in pull if pull[term] > 0.01 * max(pull.values())), key=lambda term: -pull[term]
+    )
+    # The direction of escape leans on bystanders too, so see whether the strongest few suffice.
+    for count in range(2, min(len(blamed), FEW_COLUMNS)):
+        few = problem.keeping(np.concatenate([[0], *(terms[term] for term in blamed[:count])]))
+        if maximum_likelihood(few).escape is not None:
+            blamed = blamed[:count]
+            break
+    return [layout.frame.columns[term].name for term in sorted(blamed)]
 
 
 def _profile_limits(profile: Profile, contrasts: np.ndarray, *, worthwhile: bool) -> np.ndarray:
