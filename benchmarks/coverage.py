@@ -23,9 +23,9 @@ TRUTH = {
     ("stage", "3"): 1.0,
 }
 SCENARIOS = {
-    "700 rows, about 220 events": ({"rows": 700, "intercept": -1.35}, {}),
-    "4,000 rows, about 220 events": ({"rows": 4000, "intercept": -3.7}, {}),
-    "5,000 rows, about 1,600 events": ({"rows": 5000, "intercept": -1.35}, {}),
+    "700 rows, about 215 events": ({"rows": 700, "intercept": -1.35}, {}),
+    "4,000 rows, about 213 events": ({"rows": 4000, "intercept": -3.7}, {}),
+    "5,000 rows, about 1,500 events": ({"rows": 5000, "intercept": -1.35}, {}),
     "700 rows, `--model firth`": ({"rows": 700, "intercept": -1.35}, {"model": "firth"}),
     "700 rows, 30% gaps, `--missing impute`": (
         {"rows": 700, "intercept": -1.35, "gaps": 0.3},

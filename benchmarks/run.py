@@ -82,9 +82,10 @@ def _chart(rows):
         size=8,
     )
     ax.set_yticks(
-        range(len(rows)), [f"{row['task'].replace('`', '')} / {row['peer']}"[:110] for row in rows], size=8
+        range(len(rows)), [f"{row['task']} / {row['peer']}".replace("`", "") for row in rows], size=8
     )
     ax.set(xscale="log", xlabel="Times as fast as the peer (orange: target missed)", ylim=(len(rows), -1))
+    ax.set_xlim(min(ratios) / 2.2, max(ratios) * 2)
     ax.axvline(1, color="black", linewidth=0.8)
     ax.spines[["top", "right"]].set_visible(False)
     with rc_context({"svg.fonttype": "none", "svg.hashsalt": "oddsmith"}):
