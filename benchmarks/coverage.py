@@ -5,11 +5,10 @@ import warnings
 import joblib
 import numpy as np
 import polars as pl
-from matplotlib import rc_context
 from matplotlib.figure import Figure
 
 import oddsmith as om
-from benchmarks.pages import DOCS, markdown_table, replace_section
+from benchmarks.pages import markdown_table, replace_section, save_chart
 from oddsmith.metrics.discrimination import Ranking
 from oddsmith.resampling.draws import generator
 from oddsmith.resampling.folds import stratified_folds
@@ -101,8 +100,7 @@ def _chart(shares):
     ax.set_yticks(lines, [name.replace("`", "") for name in shares])
     ax.set(xlim=(88, 100), ylim=(len(table) - 0.5, -0.5), xlabel="Intervals that cover the truth (%)")
     ax.legend(loc="upper left", frameon=False)
-    with rc_context({"svg.fonttype": "none", "svg.hashsalt": "oddsmith"}):
-        figure.savefig(DOCS / "images" / "coverage.svg", metadata={"Date": None})
+    save_chart(figure, "coverage")
 
 
 if __name__ == "__main__":

@@ -2,6 +2,8 @@
 
 from pathlib import Path
 
+from matplotlib import rc_context
+
 DOCS = Path(__file__).resolve().parents[1] / "docs"
 
 
@@ -14,3 +16,9 @@ def replace_section(page, name, content):
     start, end = f"<!-- {name} -->", f"<!-- end of {name} -->"
     text = (DOCS / page).read_text()
     (DOCS / page).write_text(f"{text[: text.index(start)]}{start}\n\n{content}\n\n{text[text.index(end) :]}")
+
+
+def save_chart(figure, name):
+    """With real text, and with no date or random ids, so that the same figures give the same file."""
+    with rc_context({"svg.fonttype": "none", "svg.hashsalt": "oddsmith"}):
+        figure.savefig(DOCS / "images" / f"{name}.svg", metadata={"Date": None})

@@ -7,7 +7,7 @@ import warnings
 from importlib import import_module
 from pathlib import Path
 
-from benchmarks.pages import DOCS, markdown_table, replace_section
+from benchmarks.pages import markdown_table, replace_section, save_chart
 from oddsmith import OddsmithWarning
 
 RESULTS = Path(__file__).with_name("results.json")
@@ -68,7 +68,6 @@ def _cells(row):
 
 
 def _chart(rows):
-    from matplotlib import rc_context
     from matplotlib.figure import Figure
 
     figure = Figure(figsize=(11, 0.8 + 0.22 * len(rows)), layout="constrained")
@@ -88,8 +87,7 @@ def _chart(rows):
     ax.set_xlim(min(ratios) / 2.2, max(ratios) * 2)
     ax.axvline(1, color="black", linewidth=0.8)
     ax.spines[["top", "right"]].set_visible(False)
-    with rc_context({"svg.fonttype": "none", "svg.hashsalt": "oddsmith"}):
-        figure.savefig(DOCS / "images" / "performance.svg", metadata={"Date": None})
+    save_chart(figure, "performance")
 
 
 if __name__ == "__main__":

@@ -11,7 +11,7 @@ from oddsmith.methods.regression import Estimated, best_log_likelihoods
 from oddsmith.methods.training import Training
 from oddsmith.metrics.estimate import Z95, two_sided_p
 from oddsmith.numerics.firth import Profile
-from oddsmith.numerics.inference import barnard_rubin_df, chi_square_p, cluster_robust, rubin, wald_chi_square
+from oddsmith.numerics.inference import barnard_rubin_df, chi_square_p, cluster_robust, rubin, wald_tests
 from oddsmith.numerics.link import expit
 from oddsmith.numerics.newton import maximum_likelihood
 from oddsmith.numerics.separation import splits_outcome
@@ -65,14 +65,12 @@ def infer(training: Training, fits: Sequence[Estimated], coefficients: np.ndarra
     if training.purpose == "study":
         # Likelihood ratios assume independent rows and a single likelihood.
         ratios = {} if robust or pooled else _likelihood_ratios(first, profile)
-        for term, positions in layout.terms().items():
-            wald, ratio = (
-                wald_chi_square(estimates.mean(axis=0), covariance, positions),
-                ratios.get(term, np.nan),
-            )
-            wald_p, ratio_p = (chi_square_p(statistic, len(positions)) for statistic in (wald, ratio))
+        terms = layout.terms()
+        walds = zip(*wald_tests(estimates.mean(axis=0), covariance, list(terms.values())), strict=True)
+        for (term, positions), (wald, wald_p) in zip(terms.items(), walds, strict=True):
+            inputs, df, ratio = layout.frame.columns[term].inputs, len(positions), ratios.get(term, np.nan)
             details.tests.append(
-                TermTest(layout.frame.columns[term].inputs, len(positions), wald, wald_p, ratio, ratio_p)
+                TermTest(inputs, df, float(wald), float(wald_p), ratio, chi_square_p(ratio, df))
             )
     return details
 

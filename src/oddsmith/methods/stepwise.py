@@ -23,6 +23,7 @@ from oddsmith.methods.training import Fit, Training, Trial
 from oddsmith.metrics.classification import Confusion
 from oddsmith.numerics.inference import centred, generalised_vifs, wald_tests
 from oddsmith.numerics.link import logit
+from oddsmith.numerics.memo import Memo, remembered
 from oddsmith.numerics.newton import identified
 
 # The chart of a longer path needs no more points than this, and each costs five fits.
@@ -181,38 +182,42 @@ def _candidates(regression: Regression, training: Training) -> list[np.ndarray]:
     )
 
 
-class _Judge:
+class _Judge(Memo):
     """The balanced accuracy of path models on rows that they were not fitted to, measured on demand."""
 
     def __init__(
         self, training: Training, path: list[_Step], trials: Sequence[Trial] | None, cutoff: float | None
     ) -> None:
-        self._training, self._path, self._trials, self._cutoff = training, path, trials, cutoff
+        self._training, self._path, self._given, self._cutoff = training, path, trials, cutoff
         self.known: dict[int, float] = {}
-        self._aliasing: list[bool] | None = None
 
     def accuracy(self, step: int) -> float:
         self.measure([0, step])
         return self.known[step]
 
     def measure(self, steps: Sequence[int]) -> None:
-        trials = self._training.inner_folds if self._trials is None else self._trials
         for step in steps:
             if step not in self.known:
-                self.known[step] = self._measure(self._path[step].fit, trials) if trials else np.nan
+                self.known[step] = self._measure(self._path[step].fit) if self._trials else np.nan
 
-    def _measure(self, fit: Estimated, trials: Sequence[Trial]) -> float:
-        if self._aliasing is None:
-            # Rows that identify the full model identify every smaller one.
-            full = self._path[0].fit.regression
-            self._aliasing = [not identified(full.weighted(train).problem).all() for train, _ in trials]
-        folds = [fit.regression.weighted(train) for train, _ in trials]
+    @property
+    def _trials(self) -> Sequence[Trial]:
+        return self._training.inner_folds if self._given is None else self._given
+
+    @remembered
+    def _aliasing(self) -> list[bool]:
+        """For each trial, whether it needs the check: rows that identify the full model identify any smaller."""
+        full = self._path[0].fit.regression
+        return [not identified(full.weighted(train).problem).all() for train, _ in self._trials]
+
+    def _measure(self, fit: Estimated) -> float:
+        folds = [fit.regression.weighted(train) for train, _ in self._trials]
         folds = [
             fold.identified() if doubt else fold for fold, doubt in zip(folds, self._aliasing, strict=True)
         ]
         refits = estimate_many(folds, fit.as_guide())
         flagged = tested = np.zeros(fit.regression.problem.design.rows)
-        for refit, (_, test) in zip(refits, trials, strict=True):
+        for refit, (_, test) in zip(refits, self._trials, strict=True):
             problem, weights = refit.regression.problem, fit.regression.patterns.gather(test)
             cutoff = problem.base_rate()[0] if self._cutoff is None else logit(self._cutoff)
             above = problem.log_odds(refit.coefficients(flic=self._training.options.flic)) > cutoff + 1e-6

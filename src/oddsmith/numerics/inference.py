@@ -13,7 +13,7 @@ def chi_square_p(statistic: float, df: int) -> float:
     return float(chdtrc(df, max(statistic, 0.0)))
 
 
-def wald_chi_square(coefficients: np.ndarray, covariance: np.ndarray, tested: np.ndarray) -> float:
+def _wald_chi_square(coefficients: np.ndarray, covariance: np.ndarray, tested: np.ndarray) -> float:
     """NaN where the covariance is singular, as a robust one is with fewer clusters than tested parameters."""
     try:
         return float(
@@ -31,7 +31,7 @@ def wald_tests(
 
     alone = coefficients**2 / covariance.diagonal()
     statistics = [
-        alone[one[0]] if len(one) == 1 else wald_chi_square(coefficients, covariance, one) for one in sets
+        alone[one[0]] if len(one) == 1 else _wald_chi_square(coefficients, covariance, one) for one in sets
     ]
     return np.array(statistics), chdtrc([len(one) for one in sets], statistics)
 

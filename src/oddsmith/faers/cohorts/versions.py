@@ -1,7 +1,6 @@
 """Which report speaks for each case: FDA's rules for versions, across both eras, and its deletions."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import polars as pl
@@ -10,6 +9,7 @@ from numpy.typing import NDArray
 from oddsmith.errors import InputError
 from oddsmith.faers.quarters import FIRST_WITH_DELETIONS, as_ranges, between, is_legacy
 from oddsmith.faers.store import Store
+from oddsmith.tables.ahead import map_ahead
 
 Counts = dict[str, int]
 """How many were left after each step, by the step's label."""
@@ -88,11 +88,10 @@ def _demo(
 def _highest(reports: Mapping[str, pl.DataFrame], key: str) -> dict[str, NDArray]:
     """Which rows have the highest `rank` of their `key`. Working by quarter keeps the arrays small."""
     keys = _sorted(rows[key] for rows in reports.values())
-    with ThreadPoolExecutor() as pool:
-        found = pool.map(
-            lambda rows: keys.searchsorted(rows[key].to_numpy()).astype(np.uint32), reports.values()
-        )
-        slots = dict(zip(reports, found, strict=True))
+    found = map_ahead(
+        lambda rows: keys.searchsorted(rows[key].to_numpy()).astype(np.uint32), reports.values()
+    )
+    slots = dict(zip(reports, found, strict=True))
     highest = np.zeros_like(keys)
     for quarter, rows in reports.items():
         np.maximum.at(highest, slots[quarter], rows["rank"].to_numpy())

@@ -7,10 +7,8 @@ import numpy as np
 from sklearn.ensemble import HistGradientBoostingClassifier
 from threadpoolctl import threadpool_limits
 
-from oddsmith.methods.comparators.features import Features
-from oddsmith.methods.details import Details
+from oddsmith.methods.comparators.features import Features, as_fit
 from oddsmith.methods.training import Fit, Training
-from oddsmith.numerics.link import expit
 
 BOOSTING_ROUNDS = (10, 20, 40, 60, 80, 120, 160, 220, 300)
 
@@ -45,4 +43,4 @@ def boosting(training: Training) -> Fit:
             [{"rounds": n} for n in by_rounds], lambda s: by_rounds[int(s["rounds"])]
         )
         log_odds = features.apply(grow(training.weights, int(tuning.chosen["rounds"])).decision_function)
-    return Fit(0.0, [], Details(tuning=tuning), scorer=lambda: log_odds, unseen_risks=expit(unseen))
+    return as_fit(log_odds, unseen, tuning)

@@ -76,12 +76,10 @@ class Features:
                 chosen, best = setting, log_odds
         return Tuning(list(settings), losses, chosen, time.perf_counter() - start), best
 
-    def fit(
-        self, score: Callable[[np.ndarray], np.ndarray], unseen: np.ndarray, tuning: Tuning | None = None
-    ) -> Fit:
-        return Fit(
-            0.0, [], Details(tuning=tuning), scorer=lambda: self.apply(score), unseen_risks=expit(unseen)
-        )
+
+def as_fit(log_odds: np.ndarray, unseen: np.ndarray, tuning: Tuning | None = None) -> Fit:
+    """From log-odds for every row, and for each training row from a model that had not seen it."""
+    return Fit(0.0, [], Details(tuning=tuning), scorer=lambda: log_odds, unseen_risks=expit(unseen))
 
 
 def bounded_logit(risk: np.ndarray) -> np.ndarray:

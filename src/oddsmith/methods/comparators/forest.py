@@ -6,10 +6,8 @@ import numpy as np
 from sklearn import config_context
 from sklearn.tree import DecisionTreeClassifier
 
-from oddsmith.methods.comparators.features import Features, Setting, bounded_logit
-from oddsmith.methods.details import Details
+from oddsmith.methods.comparators.features import Features, Setting, as_fit, bounded_logit
 from oddsmith.methods.training import Fit, Training
-from oddsmith.numerics.link import expit
 from oddsmith.resampling.draws import bootstrap_weights
 
 
@@ -50,4 +48,4 @@ def forest(training: Training, *, tuned: bool) -> Fit:
         tuning, _ = features.search(settings, lambda trial: grow(trial, 100)[1])
         setting = tuning.chosen
     log_odds, unseen = grow(setting, 1000 if tuned else 300)
-    return Fit(0.0, [], Details(tuning=tuning), scorer=lambda: log_odds, unseen_risks=expit(unseen))
+    return as_fit(log_odds, unseen, tuning)

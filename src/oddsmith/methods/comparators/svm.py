@@ -7,7 +7,7 @@ import numpy as np
 from sklearn.kernel_approximation import Nystroem
 from sklearn.svm import SVC, LinearSVC
 
-from oddsmith.methods.comparators.features import Features, Setting
+from oddsmith.methods.comparators.features import Features, Setting, as_fit
 from oddsmith.methods.recalibration import calibration_line
 from oddsmith.methods.training import Fit, Training
 
@@ -40,4 +40,4 @@ def svm(training: Training, *, tuned: bool) -> Fit:
     grid = product((0.1, 0.5, 2.0), sorted({usual / 8, usual, 0.5})) if tuned else [(1.0, usual)]
     tuning, held_out = features.search([{"cost": cost, "gamma": gamma} for cost, gamma in grid], unseen)
     (intercept, slope), margin = lines[tuple(tuning.chosen.values())], learn(training.weights, tuning.chosen)
-    return features.fit(lambda x: intercept + slope * margin(x), held_out, tuning if tuned else None)
+    return as_fit(intercept + slope * features.apply(margin), held_out, tuning if tuned else None)

@@ -5,7 +5,7 @@ from collections.abc import Callable
 import numpy as np
 from sklearn.tree import DecisionTreeClassifier
 
-from oddsmith.methods.comparators.features import Features, bounded_logit
+from oddsmith.methods.comparators.features import Features, as_fit, bounded_logit
 from oddsmith.methods.training import Fit, Training
 
 
@@ -21,4 +21,4 @@ def tree(training: Training) -> Fit:
         model.fit(x, y, sample_weight=w)
         return lambda rows: bounded_logit(model.predict_proba(rows)[:, 1])
 
-    return features.fit(learn(training.weights), features.out_of_fold(learn))
+    return as_fit(features.apply(learn(training.weights)), features.out_of_fold(learn))
