@@ -15,7 +15,7 @@ def bootstrap_weights(rows: int, rng: np.random.Generator, groups: np.ndarray | 
     """How often each row is drawn, when rows or whole groups are drawn with replacement."""
     units = rows if groups is None else int(groups.max()) + 1
     counts = np.zeros(units)
-    np.add.at(counts, rng.integers(units, size=units), 1.0)  # unlike bincount, this lets other threads run
+    np.add.at(counts, rng.integers(units, size=units), 1.0)
     return counts if groups is None else counts.take(groups)
 
 

@@ -126,7 +126,8 @@ def refits(resamples: Sequence[Resamples]) -> Table:
         for each in resamples
     ]
     note = text.sentences(
-        "A failed refit is left out of the figures. A separated one had no maximum likelihood, and used Firth's fit.",
+        "A failed refit is left out of the figures. A separated one had no maximum likelihood, and used Firth's "
+        "fit or, in the smooth model, a weak ridge.",
         *failures(resamples),
     )
     return Table(
