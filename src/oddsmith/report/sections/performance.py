@@ -94,8 +94,7 @@ def _confusion(results: ModelResults) -> Table | None:
     ]
     note = text.sentences(
         isinstance(results, FitResults)
-        and "Each patient is classified at the threshold that was chosen without them, so these counts can "
-        "differ a little from the next table's."
+        and "Each patient is classified at the threshold that was chosen without them."
     )
     return Table("Confusion matrix", ["", f"Event: {data.event}", f"No event: {data.non_event}"], rows, note)
 
