@@ -6,11 +6,11 @@ import polars as pl
 import oddsmith as om
 from benchmarks.data import reference
 from benchmarks.pages import markdown_table, replace_section
-from oddsmith.methods.options import MODEL_LABELS
+from oddsmith.methods.catalogue import METHODS
 from tests.simulated import noise
 
 SETS = ("endometrial", "birthwt", "glow500", "pima", "actg175", "support2", "gusto")
-MODELS = [name for name in MODEL_LABELS if not name.endswith("-tuned")]
+MODELS = [name for name in METHODS if not name.endswith("-tuned")]
 NOISE_SEEDS = range(5)
 
 
@@ -55,9 +55,7 @@ def main():
     )
 
     runs = [om.fit(noise(400, 30, seed), "y", compare="all", bootstrap=0).results for seed in NOISE_SEEDS]
-    means = [
-        [f"`{m}`", f"{np.mean([r.validation[m]['auc'].estimate for r in runs]):.3f}"] for m in MODEL_LABELS
-    ]
+    means = [[f"`{m}`", f"{np.mean([r.validation[m]['auc'].estimate for r in runs]):.3f}"] for m in METHODS]
     replace_section("evidence.md", "noise", markdown_table(["Method", "Mean AUC"], means))
 
 

@@ -8,7 +8,7 @@ from pathlib import Path
 import oddsmith as om
 from benchmarks.data import SETS, about, agree, in_r, reference
 from benchmarks.timing import alone, call, compare, oddsmith
-from oddsmith.methods.options import COMPARATORS, SAVED_MODELS
+from oddsmith.methods.catalogue import METHODS, SAVED_MODELS
 
 TRIAL = SETS / "data" / "actg175.csv"
 
@@ -26,7 +26,7 @@ def cases():
         yield _beside_rms(out)
         trial = ("fit", TRIAL, "--outcome", "progressed", "--out", out)
         yield alone("`fit --docx --figures pdf`, actg175", oddsmith(*trial, "--docx", "--figures", "pdf"))
-        for name in COMPARATORS:
+        for name in [name for name in METHODS if name not in SAVED_MODELS]:
             yield alone(f"`fit --compare {name}`, actg175", oddsmith(*trial, "--compare", name))
         for data in ("actg175", "gusto"):
             path, described = SETS / "data" / f"{data}.csv", about(data)

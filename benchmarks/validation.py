@@ -18,9 +18,9 @@ from oddsmith.encoding.frame import Frame
 from oddsmith.methods.options import MethodOptions
 from oddsmith.methods.recipe import fit_recipe
 from oddsmith.methods.training import Training
-from oddsmith.numerics.threads import using_cores
 from oddsmith.parallel import Workers
 from oddsmith.resampling.draws import bootstrap_weights, generator
+from oddsmith.threads import using_cores
 from oddsmith.validation.bootstrap import bootstrap
 from oddsmith.validation.experiment import Experiment
 

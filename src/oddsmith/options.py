@@ -34,6 +34,13 @@ PAIRS = BeforeValidator(split_pairs)
 Names = Annotated[tuple[str, ...], COMMAS]
 
 
+def core_limit(jobs: int | None) -> int | None:
+    """None stands for every core."""
+    if jobs is not None and jobs < 1 and jobs != -1:
+        raise InputError(f"--jobs cannot be {jobs}. Give 1 or more, or -1 for every core.")
+    return None if jobs == -1 else jobs
+
+
 def flag(name: str) -> str:
     return "--" + name.replace("_", "-")
 
@@ -57,7 +64,7 @@ class Options(BaseModel):
         except ValidationError as error:
             problem = error.errors()[0]
             reason = problem["msg"].removeprefix("Value error, ")
-            if not problem["loc"]:
+            if not problem["loc"] or isinstance(problem.get("ctx", {}).get("error"), InputError):
                 raise InputError(reason) from None
             name = str(problem["loc"][0])
             if problem["type"] == "extra_forbidden":

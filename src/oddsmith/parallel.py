@@ -4,9 +4,11 @@ import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, TypeVar
 
 from oddsmith.errors import InputError, OddsmithError
+from oddsmith.threads import parallel_stream, using_cores
 
 Task = TypeVar("Task")
 Result = TypeVar("Result")
@@ -73,19 +75,22 @@ class Workers:
             done += 1
         if done == len(tasks):
             return
+        if self.scheduler is None and not small_arrays:
+            with using_cores(self.jobs):
+                yield from parallel_stream(partial(function, shared), tasks, ahead=4)
+            return
         import joblib
 
-        with self._backend(shared, small_arrays) as jobs:
+        with self._backend(shared) as jobs:
             calls = (joblib.delayed(function)(shared, task) for task in tasks[done:])
             yield from joblib.Parallel(jobs, return_as="generator", batch_size=1, max_nbytes=None)(calls)
 
     @contextmanager
-    def _backend(self, shared: Any, small_arrays: bool) -> Iterator[int]:
+    def _backend(self, shared: Any) -> Iterator[int]:
         import joblib
 
         if self.scheduler is None:
-            with joblib.parallel_config(backend="loky" if small_arrays else "threading"):
-                yield self.jobs or -1
+            yield self.jobs or -1
             return
         with connect(self.scheduler), joblib.parallel_config(backend="dask", scatter=[shared]):
             from distributed import CancelledError, KilledWorker

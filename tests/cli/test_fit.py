@@ -10,7 +10,8 @@ from pytest import approx
 
 import oddsmith as om
 from oddsmith.datasets import demo
-from oddsmith.methods.options import SAVED_MODELS, MethodOptions
+from oddsmith.methods.catalogue import SAVED_MODELS
+from oddsmith.methods.options import MethodOptions
 from tests.simulated import patients
 
 QUICK = ("--compare", "none", "--bootstrap", "0")

@@ -4,11 +4,17 @@ from pytest import approx
 
 from oddsmith.methods.recipe import fit_recipe
 from oddsmith.metrics.calibration import calibration_intercept, calibration_slope
-from oddsmith.metrics.discrimination import Ranking, auc, delong, difference
+from oddsmith.metrics.discrimination import Ranking, delong, difference
 from oddsmith.metrics.estimate import Z95
 from oddsmith.metrics.sample_size import sample_size
 from oddsmith.numerics.link import expit
+from oddsmith.validation.assess import Assessor
+from oddsmith.validation.folds import HeldOut
 from tests.reference import NAMES, UNSEPARATED, answers, by_r_name, settled_wald, table, training
+
+
+def auc(log_odds, y):
+    return Assessor(y, None, 0).metrics([HeldOut(log_odds, log_odds > 0, np.zeros(len(y), int))])["auc"]
 
 
 def close(expected, tolerance):
@@ -56,7 +62,8 @@ def test_holdout_and_delong(name):
     assert np.mean((expit(ours) - y) ** 2) == close(r["brier"], 1e-6)
     assert calibration_slope(ours, y).estimate == close(r["calibration_slope"], 1e-6)
     assert calibration_intercept(ours, y).estimate == close(r["calibration_intercept"], 1e-6)
-    gap, variance = delong(Ranking(ours, y).placements() - Ranking(rival, y).placements(), y)
+    ones = np.ones(len(y))
+    gap, variance = delong(Ranking(ours, y).placements(ones) - Ranking(rival, y).placements(ones), y, ones)
     assert difference(gap, variance**0.5).p == approx(r["delong_p_against_first_two_predictors"], rel=1e-6)
 
 

@@ -9,7 +9,8 @@ from numpy.testing import assert_allclose
 
 from oddsmith.encoding.encode import encode_series
 from oddsmith.encoding.frame import Frame
-from oddsmith.methods.options import COMPARATORS, SAVED_MODELS, MethodOptions
+from oddsmith.methods.catalogue import METHODS
+from oddsmith.methods.options import MethodOptions
 from oddsmith.methods.recipe import fit_recipe, learn_threshold
 from oddsmith.methods.training import Training
 from oddsmith.model.terms import log_odds
@@ -94,7 +95,7 @@ def test_the_saved_terms_give_the_risks_that_were_validated(method, options, see
 @pytest.mark.parametrize(
     ("method", "options"),
     [
-        *((name, {}) for name in [*SAVED_MODELS, *COMPARATORS] if name != "forest-tuned"),
+        *((name, {}) for name in METHODS if name != "forest-tuned"),
         *((name, {"missing": "impute"}) for name in ("logistic", "stepwise", "smooth", "naive-bayes")),
         ("logistic", {"balance": True, "interactions": "age:dose"}),
         ("weighted-ig", {"balance": True}),

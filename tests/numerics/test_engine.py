@@ -12,8 +12,8 @@ from oddsmith.numerics.linalg import independent_columns, invert
 from oddsmith.numerics.newton import maximum_likelihood
 from oddsmith.numerics.problem import Problem
 from oddsmith.numerics.quantiles import median, quantiles
-from oddsmith.numerics.side_by_side import Guide, fit_side_by_side
-from oddsmith.numerics.threads import using_cores
+from oddsmith.numerics.side_by_side import WarmStart, fit_side_by_side
+from oddsmith.threads import using_cores
 
 seeds = st.integers(0, 10_000)
 
@@ -72,8 +72,8 @@ def test_side_by_side_fits_reach_each_resamples_own_optimum():
     x, y = logistic_rows(rng, 2000, 6)
     design, weights = Design.with_intercept(x), rng.poisson(1.0, (4, 2000)).astype(float)
     whole = maximum_likelihood(Problem.of(design, y))
-    guide = Guide(whole.coefficients, whole.design_information, 2000)
-    fits = fit_side_by_side([Problem.of(design, y, w) for w in weights], guide)
+    warm_start = WarmStart(whole.coefficients, whole.design_information, 2000)
+    fits = fit_side_by_side([Problem.of(design, y, w) for w in weights], warm_start)
     for fit, w in zip(fits, weights, strict=True):
         expected = sm.GLM(y, sm.add_constant(x.T), sm.families.Binomial(), freq_weights=w).fit(tol=1e-12)
         assert fit == approx(expected.params, abs=1e-7)

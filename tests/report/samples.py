@@ -17,13 +17,15 @@ from oddsmith.methods.details import (
     Tuning,
 )
 from oddsmith.metrics.calibration import CalibrationCurve, RiskGroup
+from oddsmith.metrics.catalogue import METRICS
 from oddsmith.metrics.classification import Confusion
 from oddsmith.metrics.discrimination import Curve, Difference
-from oddsmith.metrics.estimate import METRICS, Estimate
+from oddsmith.metrics.estimate import Estimate
 from oddsmith.metrics.net_benefit import DecisionCurve, Workload
 from oddsmith.metrics.sample_size import SampleSize
 from oddsmith.model.schema import CategoricalInput, Model, NumericInput
 from oddsmith.model.terms import BinsTerm, InteractionTerm, LevelsTerm, LinearTerm, SplineTerm
+from oddsmith.model.threshold import ThresholdRule
 from oddsmith.study.options import StudyOptions
 from oddsmith.study.prepare import Excluded, Finding
 from oddsmith.study.results import (
@@ -33,6 +35,7 @@ from oddsmith.study.results import (
     FitResults,
     ModelResults,
     Reason,
+    Run,
     Shift,
     TableOneRow,
     Update,
@@ -208,6 +211,7 @@ def fit(**options):
         options=StudyOptions.parse(
             {"outcome": "died", "bootstrap": 200, "sites": "site", **options}
         ).model_dump(mode="json"),
+        run=Run(10, 1, 0, ThresholdRule("youden"), {}, None, None, None, options.get("hide_counts_under", 0)),
         details=details(),
         differences={
             "weighted-chi2": Difference(-0.01, -0.015, -0.005, 0.001, False),

@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from oddsmith.methods.options import MODEL_LABELS
+from oddsmith.methods.catalogue import METHODS
 from oddsmith.metrics.estimate import Estimate
 from oddsmith.report import svg
 from oddsmith.report.charts import Axis, Dots, Line, Pen, whisker
@@ -43,8 +43,8 @@ def test_an_interval_that_runs_off_the_axis_ends_in_an_arrow():
 
 
 def test_every_model_has_its_own_pen():
-    pens = map(Pen.series, range(len(MODEL_LABELS)))
-    assert len({(pen.colour, pen.dashes) for pen in pens}) == len(MODEL_LABELS)
+    pens = map(Pen.series, range(len(METHODS)))
+    assert len({(pen.colour, pen.dashes) for pen in pens}) == len(METHODS)
 
 
 def test_a_path_runs_upward_and_lifts_the_pen_at_a_gap():

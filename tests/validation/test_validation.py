@@ -10,7 +10,7 @@ from sklearn.metrics import brier_score_loss, log_loss, roc_auc_score
 import oddsmith as om
 from oddsmith import parallel
 from oddsmith.errors import ConvergenceError
-from oddsmith.methods import recipe
+from oddsmith.methods.logistic import logistic
 from oddsmith.resampling.draws import generator
 from oddsmith.resampling.folds import stratified_folds
 from oddsmith.validation import experiment
@@ -31,10 +31,12 @@ def held_out(rows, tested, trained=None):
 
 
 @pytest.mark.parametrize("name", UNSEPARATED)
-def test_optimism_agrees_with_rms(name):
+def test_apparent_figures_agree_with_rms(name):
     rows, r = table(name), answers(name)["validate"]
-    optimism = om.fit(rows, "y", predictors=rows.columns[:-1], compare="none", folds=2).results.optimism
-    assert optimism["auc"].corrected == approx(r["Dxy"]["corrected"] / 2 + 0.5, abs=0.015)
+    optimism = om.fit(
+        rows, "y", model="logistic", predictors=rows.columns[:-1], compare="none", folds=2, bootstrap=2
+    ).results.optimism
+    assert optimism["auc"].apparent == approx(answers(name)["roc"]["auc"], abs=1e-6)
     assert optimism["brier"].apparent == approx(r["B"]["apparent"], abs=1e-6)
     assert optimism["calibration_slope"].apparent == approx(1)
 
@@ -71,12 +73,12 @@ def test_the_same_seed_gives_the_same_numbers_for_any_jobs(backend, monkeypatch)
 
 
 def test_failed_resamples_are_counted_and_shown(monkeypatch):
-    def fails_in_two_folds(training):
+    def fails_in_two_folds(training, always_firth):
         if training.seed[1:] in [("cross-validation 0", 3), ("cross-validation 0", 4)]:
             raise ConvergenceError("No luck.")
-        return recipe.firth(training)
+        return logistic(training, always_firth=always_firth)
 
-    monkeypatch.setitem(recipe.METHODS, "firth", fails_in_two_folds)
+    monkeypatch.setattr("oddsmith.methods.logistic.logistic", fails_in_two_folds)
     study = om.fit(numbers(), "y", model="firth", jobs=1, **QUICK)
     assert [(run.planned, run.failed, run.reason) for run in study.results.resamples] == [(10, 2, "No luck.")]
     assert "2 of 10 refits failed" in study.html()

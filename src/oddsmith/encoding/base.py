@@ -13,7 +13,7 @@ from oddsmith.encoding.frame import Frame
 from oddsmith.errors import InputError
 from oddsmith.numerics.design import Design, merge_codes
 from oddsmith.numerics.splines import spline_basis
-from oddsmith.numerics.threads import spread
+from oddsmith.threads import parallel_map
 
 # Dummy columns this few are cheaper as part of the dense matrix product than as codes.
 DENSE_DUMMY_CELLS = 1 << 21
@@ -56,7 +56,7 @@ def _width(column: Column) -> int:
 
 
 def _build(frame: Frame) -> Base:
-    widths = spread(_width, frame.columns, worthwhile=frame.rows > 100_000)
+    widths = parallel_map(_width, frame.columns, worthwhile=frame.rows > 100_000)
     if sum(widths) > MOST_COLUMNS:
         widest = frame.columns[int(np.argmax(widths))]
         raise InputError(
@@ -75,7 +75,7 @@ def _build(frame: Frame) -> Base:
         spans[at], end = slice(end, end + widths[at]), end + widths[at]
     dense = np.empty((1 + sum(widths[at] for at in dense_ones), frame.rows))
     dense[0] = 1.0
-    filled = spread(
+    filled = parallel_map(
         lambda at: _fill(frame.columns[at], spans[at], dense), dense_ones, worthwhile=frame.rows > 100_000
     )
     places = dict(zip(dense_ones, filled, strict=True))

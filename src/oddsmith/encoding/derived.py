@@ -13,7 +13,7 @@ from oddsmith.errors import InputError, suggest
 from oddsmith.numerics.mdl import mdl_cuts
 from oddsmith.numerics.quantiles import median
 from oddsmith.numerics.splines import place_knots
-from oddsmith.numerics.threads import spread
+from oddsmith.threads import parallel_map
 
 FEWEST_VALUES_FOR_A_CURVE = 20
 MOST_PRODUCTS = 200
@@ -31,7 +31,7 @@ def learn_cuts(frame: Frame, weights: np.ndarray) -> dict[str, list[float]]:
     """The MDL cut points of each numeric column."""
     events = weights * frame.y
     numbers = [column for column in frame.plain if isinstance(column, Numeric)]
-    cuts = spread(
+    cuts = parallel_map(
         lambda c: mdl_cuts(c.ranked[0], c.tally(events), c.tally(weights)),
         numbers,
         worthwhile=frame.rows > 100_000,

@@ -11,7 +11,7 @@ from oddsmith.encoding.frame import Frame
 from oddsmith.encoding.levels import FEWEST_GAPS, NO_GROUP, Grouping, group_levels
 from oddsmith.numerics.problem import Basis
 from oddsmith.numerics.quantiles import median
-from oddsmith.numerics.threads import spread
+from oddsmith.threads import parallel_map
 
 WIDEST_DENSE_BASIS = 200
 INTERCEPT = -1
@@ -95,7 +95,7 @@ def learn_layout(frame: Frame, weights: np.ndarray, *, every_median: bool = Fals
         if isinstance(column, Numeric) and (every_median or len(column.gaps))
     }
     uneven = weights if numbers and weights.min() < weights.max() else None
-    found = spread(
+    found = parallel_map(
         lambda c: median(c.values, uneven), list(numbers.values()), worthwhile=frame.rows > 100_000
     )
     medians = {term: float(np.nan_to_num(value)) for term, value in zip(numbers, found, strict=True)}

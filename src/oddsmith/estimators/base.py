@@ -1,7 +1,7 @@
 """What every classifier shares: scikit-learn's conventions around one recipe."""
 
 import warnings
-from typing import TYPE_CHECKING, Any, ClassVar, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin
@@ -14,12 +14,13 @@ from oddsmith.encoding.frame import Frame, unbinned
 from oddsmith.errors import InputError, OddsmithWarning
 from oddsmith.estimators.copies import merge_copies
 from oddsmith.estimators.inputs import read_outcome, read_scoring, read_training, read_weights
+from oddsmith.methods.catalogue import METHODS
 from oddsmith.methods.options import MethodOptions
 from oddsmith.methods.recipe import fit_recipe
 from oddsmith.methods.training import Training
 from oddsmith.model.terms import log_odds
 from oddsmith.numerics.link import expit
-from oddsmith.numerics.threads import using_cores
+from oddsmith.threads import using_cores
 
 if TYPE_CHECKING:
     import polars as pl
@@ -36,8 +37,6 @@ class AdditiveClassifier(ClassifierMixin, BaseEstimator):
     details_ : Details
         What the method found: aliased and separated columns, notes, and its own workings.
     """
-
-    _tunes: ClassVar[bool] = False
 
     def _method(self) -> str:
         raise NotImplementedError
@@ -60,7 +59,7 @@ class AdditiveClassifier(ClassifierMixin, BaseEstimator):
                 predictor_named(name, {column.name: column for column in columns}, "keep")
             classes, events = read_outcome(y, columns[0].rows)
             frame, weights = Frame(tuple(columns), events), read_weights(sample_weight, events)
-            if self._tunes:
+            if METHODS[self._method()].inner_folds:
                 frame, weights = merge_copies(frame, weights)
             fit = fit_recipe(self._method(), Training(frame, weights, options, (seed,), "estimator"))
         self.classes_, self.details_ = classes, fit.details

@@ -52,8 +52,6 @@ class FirthLogistic(LogisticModel):
 class PenalizedLogistic(AdditiveClassifier):
     """Ridge or lasso, with glmnet's objective. `penalty` is lambda; None tunes it by inner cross-validation."""
 
-    _tunes = True
-
     def __init__(
         self,
         *,
@@ -73,8 +71,6 @@ class PenalizedLogistic(AdditiveClassifier):
 
 class SmoothLogistic(AdditiveClassifier):
     """Restricted cubic splines, shrunk towards straight lines. `penalty=0` is `rms::rcs`."""
-
-    _tunes = True
 
     def __init__(
         self,
@@ -125,8 +121,6 @@ class AttributeWeightedLogistic(AdditiveClassifier):
 
 class StepwiseLogistic(AdditiveClassifier):
     """A VIF screen, then backward elimination. `stop="aic"` with `max_vif=inf` is `MASS::stepAIC`."""
-
-    _tunes = True
 
     def __init__(
         self,

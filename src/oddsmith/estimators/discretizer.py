@@ -11,7 +11,7 @@ from oddsmith.encoding.columns import Bins, Categorical, Numeric
 from oddsmith.encoding.derived import cut, learn_cuts
 from oddsmith.encoding.frame import Frame
 from oddsmith.estimators.inputs import read_outcome, read_scoring, read_training, read_weights
-from oddsmith.numerics.threads import using_cores
+from oddsmith.threads import using_cores
 
 
 class MDLDiscretizer(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):

@@ -12,8 +12,8 @@ from oddsmith.encoding.choices import default_reference
 from oddsmith.encoding.codes import GAP, UNSEEN
 from oddsmith.encoding.columns import Categorical, Numeric, Plain, find_gaps
 from oddsmith.errors import InputError, suggest
-from oddsmith.numerics.threads import spread
 from oddsmith.tables.cells import level_key
+from oddsmith.threads import parallel_map
 
 
 @dataclass(frozen=True)
@@ -38,7 +38,7 @@ def read_training(estimator: Any, X: Any) -> list[Plain]:
         numbers = None if raw.declared else _numbers(raw)
         return _levels(raw, names[at]) if numbers is None else Numeric(names[at], numbers)
 
-    return spread(encode, range(len(raws)), worthwhile=len(raws[0].values) > 100_000)
+    return parallel_map(encode, range(len(raws)), worthwhile=len(raws[0].values) > 100_000)
 
 
 def read_scoring(

@@ -4,17 +4,27 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from oddsmith.faers.cohorts.build import Cohort, cohort, drugs
+    from oddsmith.faers.cohorts.build import CaseCohort, cohort, drugs
     from oddsmith.faers.downloads import download
     from oddsmith.faers.flow import CohortFlow, read_flow
     from oddsmith.faers.ingestion import ingest
     from oddsmith.faers.simulation.archive import simulate
     from oddsmith.faers.store import Store
 
-__all__ = ["Cohort", "CohortFlow", "Store", "cohort", "download", "drugs", "ingest", "read_flow", "simulate"]
+__all__ = [
+    "CaseCohort",
+    "CohortFlow",
+    "Store",
+    "cohort",
+    "download",
+    "drugs",
+    "ingest",
+    "read_flow",
+    "simulate",
+]
 
 _HOMES = {
-    "Cohort": "cohorts.build",
+    "CaseCohort": "cohorts.build",
     "CohortFlow": "flow",
     "Store": "store",
     "cohort": "cohorts.build",

@@ -1,9 +1,7 @@
 """Turning FDA's zips, or their unpacked folders, into a store."""
 
 import os
-import threading
 from collections.abc import Iterable, Iterator
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from itertools import count
 from pathlib import Path
@@ -16,14 +14,12 @@ from oddsmith.faers import store as stores
 from oddsmith.faers.layout import SET_ASIDE
 from oddsmith.faers.lines import TableReader
 from oddsmith.faers.quarters import FIRST_WITH_DELETIONS, as_ranges
-from oddsmith.faers.sources import Source, find_sources
+from oddsmith.faers.sources import QuarterSource, find_sources
 from oddsmith.faers.store import FileAccount, Manifest
 from oddsmith.files import PathLike
+from oddsmith.options import core_limit
 from oddsmith.parallel import Progress, Workers, no_progress
-
-TABLES_AT_ONCE = min(4, os.cpu_count() or 1)
-# A table holds one block in memory, and all quarters in a process share these slots. That bounds memory.
-_SLOTS = threading.BoundedSemaphore(TABLES_AT_ONCE)
+from oddsmith.threads import parallel_map
 
 
 @dataclass(frozen=True)
@@ -58,8 +54,7 @@ def ingest(
     InputError
         Naming each file that was refused, once all the sound quarters are stored.
     """
-    if jobs is not None and jobs < 1 and jobs != -1:
-        raise InputError(f"--jobs cannot be {jobs}. Give 1 or more, or -1 for every core.")
+    jobs = core_limit(jobs)
     given = [paths] if isinstance(paths, str | os.PathLike) else list(paths)
     if not given:
         raise InputError("There is nothing to ingest. Give FDA's zips, or folders that hold them.")
@@ -93,7 +88,7 @@ def ingest_notes(quarters: Iterable[Ingested]) -> Iterator[str]:
                 yield f"{account.file}: unknown columns, not stored: {', '.join(account.unknown_columns)}."
 
 
-def _try_quarter(store: Path, source: Source) -> Ingested | str:
+def _try_quarter(store: Path, source: QuarterSource) -> Ingested | str:
     """Store one quarter, or say why not. Safe to run twice, or in two processes at once."""
     try:
         return _store_quarter(store, source)
@@ -101,10 +96,9 @@ def _try_quarter(store: Path, source: Source) -> Ingested | str:
         return str(error)
 
 
-def _store_quarter(store: Path, source: Source) -> Ingested:
+def _store_quarter(store: Path, source: QuarterSource) -> Ingested:
     with stores.drafting(store, source.quarter) as draft:
-        with _SLOTS:
-            fingerprint = source.fingerprint()
+        fingerprint = source.fingerprint()
         present = stores.read_manifest(store, source.quarter)
         if present and present.fingerprint == fingerprint:
             return Ingested("unchanged", present)
@@ -124,7 +118,7 @@ def _store_quarter(store: Path, source: Source) -> Ingested:
     return Ingested("replaced" if present else "added", manifest)
 
 
-def _write_tables(source: Source, draft: Path) -> tuple[FileAccount, ...]:
+def _write_tables(source: QuarterSource, draft: Path) -> tuple[FileAccount, ...]:
     readers = [TableReader(member) for member in source.members]
     by_table: dict[str, list[TableReader]] = {table: [] for table in stores.TABLES}
     for reader in readers:
@@ -132,13 +126,9 @@ def _write_tables(source: Source, draft: Path) -> tuple[FileAccount, ...]:
     for table in by_table:
         (draft / table).mkdir()
 
-    def write(table: str) -> list[FileAccount]:
-        with _SLOTS:
-            return _write_table(by_table[table], draft / table)
-
     largest_first = sorted(by_table, key=lambda table: -sum(r.member.size for r in by_table[table]))
-    with ThreadPoolExecutor(TABLES_AT_ONCE) as pool:
-        accounts = [account for written in pool.map(write, largest_first) for account in written]
+    written = parallel_map(lambda table: _write_table(by_table[table], draft / table), largest_first)
+    accounts = [account for own in written for account in own]
     for table in ("repaired", "set_aside"):
         lines = [(r.member.name, *entry) for r in readers for entry in sorted(getattr(r, table))]
         _write_part(pl.DataFrame(lines, SET_ASIDE, orient="row"), draft / table, 0)

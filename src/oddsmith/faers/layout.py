@@ -51,7 +51,7 @@ _RENAMED = {
 
 
 @dataclass(frozen=True)
-class Header:
+class TableHeader:
     """The fields of one file, in its order and under the store's names."""
 
     table: str
@@ -66,10 +66,10 @@ class Header:
         return [name for name in self.names if name not in SCHEMAS[self.table] and name != "caseid"]
 
 
-DELETED_HEADER = Header("deleted", ("caseid",))
+DELETED_HEADER = TableHeader("deleted", ("caseid",))
 
 
-def read_header(line: str, table: str, quarter: str, file: str) -> Header:
+def read_header(line: str, table: str, quarter: str, file: str) -> TableHeader:
     """Map a header line onto the schema, or say which column it lacks."""
     names = [name.strip().lower() for name in line.removeprefix("\ufeff").split("$")]
     # A file that passed through a data frame has a name, such as v13, for the surplus field.
@@ -86,4 +86,4 @@ def read_header(line: str, table: str, quarter: str, file: str) -> Header:
                 f"{file} is not FDA's {table.upper()} table: its first line {problem} column {name!r}. "
                 "Use the ASCII files as FDA publishes them."
             )
-    return Header(table, tuple(names))
+    return TableHeader(table, tuple(names))

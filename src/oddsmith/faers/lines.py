@@ -14,7 +14,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from oddsmith.errors import InputError
-from oddsmith.faers.layout import DELETED_HEADER, KEYS, SCHEMAS, Header, read_header
+from oddsmith.faers.layout import DELETED_HEADER, KEYS, SCHEMAS, TableHeader, read_header
 from oddsmith.faers.repairs import repair
 from oddsmith.faers.sources import Member
 
@@ -42,7 +42,7 @@ class TableReader:
     """Reads one file. Once `frames` is exhausted, the counts cover every line after the header."""
 
     member: Member
-    header: Header = DELETED_HEADER
+    header: TableHeader = DELETED_HEADER
     lines: int = 0
     stored: int = 0
     blank: int = 0

@@ -6,7 +6,7 @@ A repair stands only if every coded field of the result looks like what belongs 
 import re
 from collections.abc import Iterator
 
-from oddsmith.faers.layout import Header
+from oddsmith.faers.layout import TableHeader
 
 _SHAPE_OF = {
     r"\d+": "primaryid drug_seq",
@@ -25,7 +25,7 @@ _SHAPE_OF = {
 _SHAPES = {name: re.compile(shape) for shape, names in _SHAPE_OF.items() for name in names.split()}
 
 
-def repair(line: str, header: Header, surplus: bool) -> tuple[str, list[list[str]]] | None:
+def repair(line: str, header: TableHeader, surplus: bool) -> tuple[str, list[list[str]]] | None:
     """What was wrong with a line and the records in it, or None if it is of no known kind.
 
     `surplus` says whether this file's lines end in one more `$` than its header.
@@ -36,7 +36,7 @@ def repair(line: str, header: Header, surplus: bool) -> tuple[str, list[list[str
     return None
 
 
-def _readings(fields: list[str], header: Header, surplus: bool) -> Iterator[tuple[str, list[list[str]]]]:
+def _readings(fields: list[str], header: TableHeader, surplus: bool) -> Iterator[tuple[str, list[list[str]]]]:
     width = len(header.names)
     if surplus:
         yield "no closing $", [fields]
@@ -54,7 +54,7 @@ def _readings(fields: list[str], header: Header, surplus: bool) -> Iterator[tupl
             yield "$ inside mfr_num", [[*fields[:at], "$".join(fields[at : at + 2]), *fields[at + 2 :]]]
 
 
-def _fits(record: list[str], header: Header) -> bool:
+def _fits(record: list[str], header: TableHeader) -> bool:
     return len(record) == len(header.names) and all(
         _SHAPES[name].fullmatch(value)
         for name, value in zip(header.names, record, strict=True)

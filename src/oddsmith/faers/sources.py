@@ -74,7 +74,7 @@ class Member:
 
 
 @dataclass(frozen=True)
-class Source:
+class QuarterSource:
     """The files of one quarter, and the zip or folder in which they were found."""
 
     quarter: str
@@ -88,9 +88,9 @@ class Source:
         return hashlib.sha256(repr((tables, self.simulated)).encode()).hexdigest()
 
 
-def find_sources(paths: Iterable[Path]) -> tuple[list[Source], list[str]]:
+def find_sources(paths: Iterable[Path]) -> tuple[list[QuarterSource], list[str]]:
     """The quarters in these zips and folders, one source each, and why any other was refused."""
-    found: dict[str, list[Source]] = defaultdict(list)
+    found: dict[str, list[QuarterSource]] = defaultdict(list)
     refused = []
     for origin, files in _origins(paths):
         try:
@@ -108,7 +108,7 @@ def find_sources(paths: Iterable[Path]) -> tuple[list[Source], list[str]]:
     return sources, refused
 
 
-def read_zip(path: Path) -> list[Source]:
+def read_zip(path: Path) -> list[QuarterSource]:
     """The quarters in a zip, judged from its directory alone."""
     try:
         with zipfile.ZipFile(path) as archive:
@@ -158,7 +158,7 @@ def _identify(name: str) -> tuple[str, str] | None:
     return ("deleted", FIRST_WITH_DELETIONS) if name == "alldeletedcases.txt" else None
 
 
-def _assemble(origin: Path, members: list[Member]) -> list[Source]:
+def _assemble(origin: Path, members: list[Member]) -> list[QuarterSource]:
     if not members:
         raise InputError(
             f"{origin} holds no FAERS table such as DEMO18Q4.txt. Use FDA's ASCII files, not XML."
@@ -173,7 +173,7 @@ def _assemble(origin: Path, members: list[Member]) -> list[Source]:
             raise InputError(f"{twice[0]} and {twice[1]} are the same table. Keep only one of them.")
         _refuse_oversize(origin, sum(member.size for member in own))
         data = tuple(member for member in own if member.table != SIMULATED)
-        sources.append(Source(quarter, origin, data, SIMULATED in tables))
+        sources.append(QuarterSource(quarter, origin, data, SIMULATED in tables))
     return sources
 
 

@@ -102,6 +102,16 @@ class Details:
 
     estimation: str = ""
     """How the coefficients were estimated, as a phrase: "maximum likelihood"."""
+    steps: list[str] = field(default_factory=list)
+    """What was done, as sentences for a manuscript."""
+    imputations: int = 0
+    balanced: bool = False
+    recalibrated: bool | None = None
+    """None where the output was a risk to begin with."""
+    forced: list[str] = field(default_factory=list)
+    """Predictors that selection was not allowed to remove."""
+    kept_unit: str = "Terms"
+    """What `PathStep.kept` counts."""
     intervals: str | None = None
     """The method behind both intervals and p-values, as a phrase: "Wald". None where there are none."""
     after_selection: bool = False

@@ -15,7 +15,7 @@ from oddsmith.numerics.inference import barnard_rubin_df, chi_square_p, cluster_
 from oddsmith.numerics.link import expit
 from oddsmith.numerics.newton import maximum_likelihood
 from oddsmith.numerics.separation import splits_outcome
-from oddsmith.numerics.threads import spread
+from oddsmith.threads import parallel_map
 
 # Each profile limit is a fit of its own, so they cost about rows x parameters^3. This is some ten seconds.
 MOST_PROFILE_WORK = 4e9
@@ -134,7 +134,7 @@ def _profile_limits(profile: Profile, contrasts: np.ndarray, *, worthwhile: bool
             chi_square_p(profile.chi_square(contrast[None]), 1),
         )
 
-    return np.array(spread(one, list(contrasts), worthwhile=worthwhile)).T
+    return np.array(parallel_map(one, list(contrasts), worthwhile=worthwhile)).T
 
 
 def _t_limits(

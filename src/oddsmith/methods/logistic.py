@@ -14,7 +14,7 @@ from oddsmith.methods.regression import (
     estimate,
     estimate_many,
     set_up,
-    whole_table_guide,
+    whole_table_start,
 )
 from oddsmith.methods.training import Fit, Training
 from oddsmith.numerics.newton import identified
@@ -22,21 +22,19 @@ from oddsmith.numerics.newton import identified
 
 def logistic(training: Training, *, always_firth: bool = False) -> Fit:
     frame = with_interactions(training.frame, training.weights, training.options.interactions)
-    regression, guide = set_up(training, frame), whole_table_guide(training, frame)
-    if guide and not always_firth:
-        return conclude(training, estimate_many([regression], guide)[0])
-    return conclude(training, estimate(regression, guide, always_firth=always_firth, precise=training.final))
-
-
-def firth(training: Training) -> Fit:
-    return logistic(training, always_firth=True)
+    regression, warm_start = set_up(training, frame), whole_table_start(training, frame)
+    if warm_start and not always_firth:
+        return conclude(training, estimate_many([regression], warm_start)[0])
+    return conclude(
+        training, estimate(regression, warm_start, always_firth=always_firth, precise=training.final)
+    )
 
 
 def logistic_side_by_side(trainings: Sequence[Training]) -> list[Fit]:
     """`logistic` for resamples of one frame, with no interactions."""
     frame = trainings[0].frame
     fits = estimate_many(
-        [set_up(training, frame) for training in trainings], whole_table_guide(trainings[0], frame)
+        [set_up(training, frame) for training in trainings], whole_table_start(trainings[0], frame)
     )
     return [conclude(training, fit) for training, fit in zip(trainings, fits, strict=True)]
 
@@ -62,8 +60,8 @@ def _refit_imputations(training: Training, stacked: Estimated) -> list[Estimated
         for rows in training.imputations
     ]
     kept = np.all([identified(one.problem) for one in sets], axis=0)
-    guide = stacked.as_guide()
+    warm_start = stacked.as_warm_start()
     return [
-        estimate(one.without_aliased(kept), guide, always_firth=stacked.firth, precise=training.final)
+        estimate(one.without_aliased(kept), warm_start, always_firth=stacked.firth, precise=training.final)
         for one in sets
     ]

@@ -6,7 +6,7 @@ from oddsmith.encoding.columns import Categorical
 from oddsmith.encoding.levels import NO_GROUP, learn_grouping
 from oddsmith.methods.additive import levels_term
 from oddsmith.methods.details import Coefficient, Details
-from oddsmith.methods.notes import binning_notes
+from oddsmith.methods.notes import BINNED, binning_notes
 from oddsmith.methods.recalibration import recalibrated
 from oddsmith.methods.training import Fit, Training
 from oddsmith.numerics.link import logit
@@ -46,6 +46,8 @@ def naive_bayes(training: Training) -> Fit:
         ]
     details = Details("naive Bayes likelihood ratios", parameters=len(table), cuts=training.cuts)
     details.coefficients = [Coefficient("(intercept)", None, "intercept", float(baseline)), *table]
+    details.steps = [BINNED] if training.cuts else []
+    details.steps.append(f"Likelihoods had Laplace smoothing of {training.options.laplace:g}.")
     details.notes += binning_notes(training)
     fit = Fit(prior, terms, details, scorer=lambda: patterns.scatter(scores))
     return recalibrated(fit, training, scores, frame.y, patterns.gather(training.natural_weights))

@@ -8,6 +8,8 @@ from oddsmith.methods.regression import Estimated, Regression
 from oddsmith.methods.training import Training
 from oddsmith.tables.names import listed
 
+BINNED = "Numbers were cut into bins by Fayyad and Irani's minimum description length rule."
+
 
 def named(names: Sequence[str]) -> str:
     return listed(names, 8, quoted=False)
@@ -40,7 +42,7 @@ def binning_notes(training: Training) -> list[str]:
     if uncut := [name for name, cuts in training.cuts.items() if not cuts]:
         notes.append(
             f"MDL found no cut in {named(uncut)}, so the model leaves {'them' if uncut[1:] else 'it'} out. "
-            "--bands or --categorical keeps a number in."
+            "A number that is cut into fixed bands, or read as categories, stays in."
         )
     if not training.binned.columns:
         notes.append("No attribute is left: every patient gets the base rate.")

@@ -1,4 +1,4 @@
-"""The methods by name, and every option that they take."""
+"""Every option that the methods take."""
 
 import math
 from itertools import pairwise
@@ -6,29 +6,8 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BeforeValidator, Field, field_serializer, field_validator
 
+from oddsmith.model.threshold import ThresholdRule
 from oddsmith.options import COMMAS, PAIRS, Names, Options
-
-SAVED_MODELS = {
-    "logistic": "Logistic regression",
-    "firth": "Firth logistic regression",
-    "ridge": "Ridge logistic regression",
-    "lasso": "Lasso logistic regression",
-    "smooth": "Smooth logistic regression",
-    "weighted-chi2": "Attribute-weighted (chi-square)",
-    "weighted-ig": "Attribute-weighted (information gain)",
-    "weighted-kl": "Attribute-weighted (KL)",
-    "stepwise": "Stepwise logistic regression",
-    "naive-bayes": "Naive Bayes",
-}
-COMPARATORS = {
-    "tree": "Decision tree",
-    "forest": "Random forest",
-    "forest-tuned": "Tuned random forest",
-    "svm": "Support vector machine",
-    "svm-tuned": "Tuned support vector machine",
-    "boosting": "Gradient boosting",
-}
-MODEL_LABELS = SAVED_MODELS | COMPARATORS
 
 
 def _join_pairs(value: Any) -> Any:
@@ -91,12 +70,8 @@ class MethodOptions(Options):
     @field_validator("threshold")
     @classmethod
     def _readable(cls, rule: str) -> str:
-        try:
-            if rule == "youden" or 0 < float(rule.removeprefix("recall=")) <= 1:
-                return rule
-        except ValueError:
-            pass
-        raise ValueError("give youden, a risk between 0 and 1 such as 0.2, or recall=0.9")
+        ThresholdRule.parse(rule)
+        return rule
 
     @field_serializer("max_vif")
     def _keep_infinity(self, limit: float) -> float | str:

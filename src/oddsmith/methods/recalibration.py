@@ -38,6 +38,7 @@ def shifted(fit: Fit, intercept: float, slope: float = 1.0) -> Fit:
 
 def recalibrated(fit: Fit, training: Training, scores: np.ndarray, y: np.ndarray, weights: np.ndarray) -> Fit:
     """Recalibrate if the options ask for it. The arrays describe the training rows before any balancing."""
+    fit.details.recalibrated = training.options.recalibrate
     if not training.options.recalibrate:
         fit.details.notes.append("The output was not recalibrated: it ranks patients, but it is not a risk.")
         return replace(fit, calibrated=False)

@@ -14,11 +14,11 @@ from oddsmith.metrics.calibration import calibration_intercept
 from oddsmith.numerics.firth import firth
 from oddsmith.numerics.newton import hessian_is_costly, identified, maximum_likelihood
 from oddsmith.numerics.problem import Problem, Solution
-from oddsmith.numerics.side_by_side import Guide, climb, fit_side_by_side
+from oddsmith.numerics.side_by_side import WarmStart, fit_side_by_side, quasi_newton
 
 SIDE_BY_SIDE = 10
-# Firth's likelihood can have two peaks in a small table, where a guide could then pick between them.
-FEWEST_CELLS_TO_GUIDE_FIRTH = 1 << 18
+# Firth's likelihood can have two peaks in a small table, where a warm start could then pick between them.
+FEWEST_CELLS_TO_WARM_START_FIRTH = 1 << 18
 
 
 @dataclass(frozen=True)
@@ -80,10 +80,10 @@ class Estimated:
     separated: bool = False
     escape: np.ndarray | None = None
 
-    def as_guide(self) -> Guide:
+    def as_warm_start(self) -> WarmStart:
         problem, information = self.regression.problem, self.solution.design_information
         assert information is not None
-        return Guide(problem.basis @ self.solution.coefficients, information, problem.weights.sum())
+        return WarmStart(problem.basis @ self.solution.coefficients, information, problem.weights.sum())
 
     def coefficients(self, *, flic: bool) -> np.ndarray:
         """With `flic`, Firth's intercept is refitted so that the mean risk is the event rate (Puhr et al. 2017)."""
@@ -97,24 +97,24 @@ class Estimated:
 
 def estimate(
     regression: Regression,
-    guide: Guide | None = None,
+    warm_start: WarmStart | None = None,
     *,
     always_firth: bool = False,
     precise: bool = True,
     nested: bool = False,
 ) -> Estimated:
-    """One exact fit, with its covariance. The guide decides only where the search starts.
+    """One exact fit, with its covariance. The warm start decides only where the search starts.
 
-    `nested` says that the guide is a slightly larger model of the same rows, whose Hessian can steer.
+    `nested` says that the warm start is a slightly larger model of the same rows, whose Hessian can steer.
     """
     problem = regression.problem.without_unused_rows()
     start = None
-    if guide is not None:
+    if warm_start is not None:
         with suppress(np.linalg.LinAlgError):
-            inverse = guide.inverse(problem)
-            start = guide.start(problem, inverse)
+            inverse = warm_start.inverse(problem)
+            start = warm_start.start(problem, inverse)
             if nested and hessian_is_costly(problem) and not regression.one_sided:
-                [closer] = climb([problem], [start], [inverse], 1e-7)
+                [closer] = quasi_newton([problem], [start], [inverse], 1e-7)
                 start = start if closer is None else closer
     escape = None
     if not always_firth and not regression.one_sided:
@@ -124,25 +124,25 @@ def estimate(
         if (escape := solution.escape) is None:
             raise ConvergenceError(
                 "The logistic fit did not converge: some predictors are all but collinear, or hold extreme "
-                "values. Check them with `oddsmith check`, or try --model ridge."
+                "values. Check them, or try a ridge model."
             )
-    large = problem.design.rows * problem.size >= FEWEST_CELLS_TO_GUIDE_FIRTH
+    large = problem.design.rows * problem.size >= FEWEST_CELLS_TO_WARM_START_FIRTH
     solution = firth(problem, start if large else None, tolerance=1e-9 if precise or not large else 1e-5)
     return Estimated(regression, solution, True, regression.one_sided or escape is not None, escape)
 
 
-def estimate_many(regressions: Sequence[Regression], guide: Guide | None) -> list[Estimated]:
-    """Fits that need no covariance, side by side wherever they share the guide's design and settle quickly."""
+def estimate_many(regressions: Sequence[Regression], warm_start: WarmStart | None) -> list[Estimated]:
+    """Fits that need no covariance, side by side wherever they share the warm start's design and settle quickly."""
     found: dict[int, np.ndarray | None] = {}
-    ready = [at for at, regression in enumerate(regressions) if guide and not regression.one_sided]
+    ready = [at for at, regression in enumerate(regressions) if warm_start and not regression.one_sided]
     for first in range(0, len(ready), SIDE_BY_SIDE):
         batch = ready[first : first + SIDE_BY_SIDE]
-        assert guide is not None
+        assert warm_start is not None
         found.update(
-            zip(batch, fit_side_by_side([regressions[at].problem for at in batch], guide), strict=True)
+            zip(batch, fit_side_by_side([regressions[at].problem for at in batch], warm_start), strict=True)
         )
     return [
-        estimate(regression, guide, precise=False)
+        estimate(regression, warm_start, precise=False)
         if (coefficients := found.get(at)) is None
         else Estimated(regression, Solution(coefficients, np.nan, True, np.empty((0, 0))))
         for at, regression in enumerate(regressions)
@@ -155,24 +155,24 @@ def best_log_likelihoods(regressions: Sequence[Regression], full: Estimated) -> 
         return [maximum_likelihood(regression.problem).log_likelihood for regression in regressions]
     return [
         fit.regression.problem.at(fit.solution.coefficients, information=False).log_likelihood
-        for fit in estimate_many(regressions, full.as_guide())
+        for fit in estimate_many(regressions, full.as_warm_start())
     ]
 
 
-def whole_table_guide(training: Training, frame: Frame) -> Guide | None:
+def whole_table_start(training: Training, frame: Frame) -> WarmStart | None:
     """The fit to all rows, as a starting point for the resamples of a frame that they all share.
 
-    Each resample still runs to its own unique optimum, so nothing of the guide remains in it.
+    Each resample still runs to its own unique optimum, so nothing of the warm start remains in it.
     """
     if training.final or frame is not training.frame or training.imputations:
         return None
 
-    def fit_all_rows() -> Guide | None:
+    def fit_all_rows() -> WarmStart | None:
         try:
             return estimate(
                 lay_out(frame, np.ones(frame.rows), final=False).identified(), precise=False
-            ).as_guide()
+            ).as_warm_start()
         except ConvergenceError:
             return None
 
-    return frame.remember(whole_table_guide, fit_all_rows)
+    return frame.remember(whole_table_start, fit_all_rows)

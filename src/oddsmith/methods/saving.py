@@ -8,6 +8,7 @@ import numpy as np
 from oddsmith.encoding.columns import Categorical, Numeric, Plain
 from oddsmith.encoding.frame import Frame, unbinned
 from oddsmith.encoding.levels import FEWEST_GAPS, learn_grouping
+from oddsmith.methods.catalogue import METHODS
 from oddsmith.methods.training import Fit
 from oddsmith.model.schema import CategoricalInput, Input, NumericInput
 from oddsmith.numerics.quantiles import median
@@ -65,7 +66,7 @@ def _gap_rule(method: str, fit: Fit, column: Plain) -> str:
     own = [term for term in fit.terms if column.name in term.inputs]
     if any(term.fill for term in own):
         return "regression"
-    if method == "naive-bayes":
+    if not METHODS[method].adjusted:
         return "nothing"
     if any(row.column == column.name and row.kind == "gap" for row in fit.details.coefficients):
         return "own effect"

@@ -21,7 +21,7 @@ from oddsmith.methods.logistic import conclude
 from oddsmith.methods.notes import named, note_aliased
 from oddsmith.methods.regression import Estimated, Regression, estimate, set_up
 from oddsmith.methods.training import Fit, Training
-from oddsmith.methods.tuning import tune_penalty
+from oddsmith.methods.tuning import penalty_step, tune_penalty
 from oddsmith.metrics.estimate import Z95, two_sided_p
 from oddsmith.numerics.inference import variances
 from oddsmith.numerics.newton import maximum_likelihood
@@ -37,6 +37,7 @@ def smooth(training: Training) -> Fit:
     options = training.options
     frame = with_curves(training.frame, training.weights, options.knots)
     regression = set_up(training, with_interactions(frame, training.weights, options.interactions))
+    shape = f"Numbers entered as restricted cubic splines with up to {options.knots} knots"
     if options.penalty == 0 or not any(
         parameter.kind == "curve" for parameter in regression.layout.parameters
     ):
@@ -44,6 +45,7 @@ def smooth(training: Training) -> Fit:
         fit = conclude(training, plain)
         if training.final:
             fit.details.curves = _curves(training, plain, np.eye(regression.problem.size))
+            fit.details.steps = [f"{shape}."] if fit.details.curves else []
         return fit
 
     gram = regression.problem.gram()
@@ -72,12 +74,13 @@ def smooth(training: Training) -> Fit:
     ridge = curved * penalty * rotated.problem.weights.sum() + (weak if separated else 0.0)
     solution = maximum_likelihood(replace(rotated.problem.without_unused_rows(), ridge=ridge))
     if not solution.converged:
-        raise ConvergenceError("The smooth fit did not converge. Try fewer --knots or a larger --penalty.")
+        raise ConvergenceError("The smooth fit did not converge. Try fewer knots or a larger penalty.")
 
     details = Details(
         f"penalised likelihood with restricted cubic splines (lambda {penalty:.3g})", tuning=tuning
     )
     if training.final:
+        details.steps = [f"{shape}, penalised toward straight lines.", penalty_step(tuning, penalty)]
         _explain(details, training, Estimated(rotated, solution), rotation)
         if separated:
             details.separated = separating_columns(Estimated(straight, solution, escape=escape))

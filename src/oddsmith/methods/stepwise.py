@@ -10,6 +10,7 @@ from oddsmith.methods.details import Collinearity, PathStep
 from oddsmith.methods.inference import trusted_covariance
 from oddsmith.methods.logistic import conclude
 from oddsmith.methods.notes import named
+from oddsmith.methods.options import MethodOptions
 from oddsmith.methods.regression import (
     Estimated,
     Regression,
@@ -17,7 +18,7 @@ from oddsmith.methods.regression import (
     estimate,
     estimate_many,
     set_up,
-    whole_table_guide,
+    whole_table_start,
 )
 from oddsmith.methods.training import Fit, Training, Trial
 from oddsmith.metrics.classification import Confusion
@@ -46,7 +47,7 @@ def stepwise(training: Training, trials: Sequence[Trial] | None = None, cutoff: 
     frame = with_interactions(training.frame, training.weights, options.interactions)
     everything = set_up(training, frame)
     screened, collinearity = _screen(everything, training)
-    full = estimate(screened, whole_table_guide(training, frame), precise=training.final)
+    full = estimate(screened, whole_table_start(training, frame), precise=training.final)
     path = _eliminate(training, full)
 
     judge = _Judge(training, path, trials, cutoff)
@@ -60,6 +61,8 @@ def stepwise(training: Training, trials: Sequence[Trial] | None = None, cutoff: 
 
     details = fit.details
     details.after_selection, details.collinearity = True, collinearity
+    details.steps, details.forced = _steps(options), list(options.keep)
+    details.kept_unit = "Terms" if options.unit == "term" else "Columns"
     details.parameters = everything.problem.size - 1
     if training.purpose == "study":
         judge.measure(np.linspace(0, len(path) - 1, MOST_STEPS_DRAWN).round().astype(int).tolist())
@@ -78,6 +81,23 @@ def stepwise(training: Training, trials: Sequence[Trial] | None = None, cutoff: 
     if not fit.terms:
         details.notes.append("Every term was eliminated: every patient gets the base rate.")
     return fit
+
+
+def _steps(options: MethodOptions) -> list[str]:
+    by_p = f"while the largest p-value passed {options.alpha:g}"
+    rule = {
+        "aic": "while that lowered the AIC",
+        "p": by_p,
+        "balanced_accuracy": f"{by_p}, and took the smallest model on that path whose balanced accuracy "
+        f"in inner cross-validation was within {options.tolerance:g} of the full model's",
+    }[options.stop]
+    unit = "single dummy columns" if options.unit == "column" else "whole predictors"
+    steps = (
+        [f"We screened for variance inflation factors over {options.max_vif:g}."]
+        if options.max_vif < np.inf
+        else []
+    )
+    return [*steps, f"We removed {unit} backward {rule}."]
 
 
 def _protected(regression: Regression, training: Training) -> set[int]:
@@ -133,7 +153,7 @@ def _eliminate(training: Training, full: Estimated) -> list[_Step]:
             if not p[worst] > training.options.alpha:
                 break
         rest, layout = regression.keeping(np.delete(everything, candidates[worst])), regression.layout
-        fit = estimate(rest, last.fit.as_guide(), precise=training.final, nested=not last.fit.firth)
+        fit = estimate(rest, last.fit.as_warm_start(), precise=training.final, nested=not last.fit.firth)
         removed = layout.parameters[candidates[worst][0]]
         name = (
             layout.frame.columns[removed.term].name
@@ -215,7 +235,7 @@ class _Judge(Memo):
         folds = [
             fold.identified() if doubt else fold for fold, doubt in zip(folds, self._aliasing, strict=True)
         ]
-        refits = estimate_many(folds, fit.as_guide())
+        refits = estimate_many(folds, fit.as_warm_start())
         flagged = tested = np.zeros(fit.regression.problem.design.rows)
         for refit, (_, test) in zip(refits, self._trials, strict=True):
             problem, weights = refit.regression.problem, fit.regression.patterns.gather(test)

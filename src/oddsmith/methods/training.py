@@ -86,12 +86,15 @@ class Fit:
     """The log-odds of every row of the training frame, where that is quicker than the terms or there are none."""
     unseen_risks: np.ndarray | None = None
     """A comparator's risks for its training rows, each from a model that had not seen the row."""
+    frame: Frame | None = None
+    """The frame that `scorer` scores."""
 
     def log_odds(self, frame: Frame) -> np.ndarray:
-        """For every row of the frame that was trained on, held-out ones included."""
-        return (
-            self.scorer() if self.scorer else log_odds(self.intercept, self.terms, frame.arrays, frame.rows)
-        )
+        if self.scorer and frame is self.frame:
+            return self.scorer()
+        if self.unseen_risks is not None:
+            raise ValueError("A comparator has no terms, so it can score only the frame that it was given.")
+        return log_odds(self.intercept, self.terms, frame.arrays, frame.rows)
 
     def rescaled(self, intercept: float, slope: float = 1.0) -> "Fit":
         """The model whose log-odds are `intercept + slope *` this one's."""

@@ -7,15 +7,17 @@ import numpy as np
 from oddsmith.methods.details import Tuning
 from oddsmith.methods.regression import Regression
 from oddsmith.methods.training import Training
-from oddsmith.numerics.link import softplus
+from oddsmith.numerics.link import log_losses
 
 # Past the best penalty the loss only climbs, and the weakest penalties are the slowest to fit.
 WORSE_IN_A_ROW = 4
 Path = Callable[[Regression], Iterator[np.ndarray]]
 
 
-def total_log_loss(log_odds: np.ndarray, y: np.ndarray, weights: np.ndarray) -> float:
-    return float(weights @ softplus(np.where(y, -log_odds, log_odds)))
+def penalty_step(tuning: Tuning | None, penalty: float | None) -> str:
+    if tuning:
+        return "The penalty was chosen by inner cross-validation on log loss."
+    return f"The penalty was fixed at {penalty:g}."
 
 
 def tune_penalty(
@@ -27,7 +29,7 @@ def tune_penalty(
     losses: list[float] = []
     for fits in zip(*(path(regression.weighted(train)) for train, _ in trials), strict=False):
         loss = sum(
-            total_log_loss(t.log_odds(fit), t.y, t.weights) for t, fit in zip(tests, fits, strict=True)
+            float(t.weights @ log_losses(t.log_odds(fit), t.y)) for t, fit in zip(tests, fits, strict=True)
         )
         losses.append(loss / sum(test.weights.sum() for test in tests))
         if len(losses) > WORSE_IN_A_ROW and min(losses[-WORSE_IN_A_ROW:]) > min(losses) + 1e-5:

@@ -15,7 +15,7 @@ from oddsmith.encoding.levels import learn_grouping
 from oddsmith.methods.additive import additive_fit
 from oddsmith.methods.coefficients import coefficient_table
 from oddsmith.methods.details import AttributeWeight, Details
-from oddsmith.methods.notes import binning_notes, explain, named
+from oddsmith.methods.notes import BINNED, binning_notes, explain, named
 from oddsmith.methods.recalibration import recalibrated
 from oddsmith.methods.regression import Estimated, Regression, estimate, set_up
 from oddsmith.methods.training import Fit, Training
@@ -24,6 +24,7 @@ from oddsmith.numerics.inference import variances
 
 Weighting = Literal["chi2", "ig", "kl"]
 SCORES = {"chi2": chi_square, "ig": information_gain, "kl": kl_weight}
+SCORE_NAMES = {"chi2": "chi-square statistic", "ig": "information gain", "kl": "Kullback-Leibler measure"}
 MOVE_AT_ZERO_WEIGHT = 1e-10
 LARGE_MOVE = 2.0
 
@@ -65,6 +66,13 @@ def weighted(training: Training, weighting: Weighting) -> Fit:
             AttributeWeight(column.name, float(score), float(weight), move(weight))
             for column, score, weight in zip(binned.columns, scores, weights, strict=True)
         ]
+        details.steps = [BINNED] if training.cuts else []
+        if training.options.continuous == "standardized":
+            details.steps.append("They entered the model as z-scores; their bins served the weights alone.")
+        details.steps.append(
+            f"Each attribute was weighted by its {SCORE_NAMES[weighting]} against the outcome, and each of its "
+            "coefficients was moved away from zero by the absolute logarithm of that weight."
+        )
         details.notes += binning_notes(training) + _weight_notes(details.weights)
     natural = (
         regression.problem

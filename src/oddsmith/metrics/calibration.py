@@ -60,8 +60,7 @@ def _last_coefficient(problem: Problem, start: np.ndarray) -> Estimate:
     return normal(solution.coefficients[-1], math.sqrt(solution.covariance[-1, -1]))
 
 
-def observed_expected(risk: np.ndarray, y: np.ndarray, weights: np.ndarray | None = None) -> Estimate:
-    weights = np.ones(len(y)) if weights is None else weights
+def observed_expected(risk: np.ndarray, y: np.ndarray, weights: np.ndarray) -> Estimate:
     observed, expected = (
         proportion(float(weights @ y), float(weights.sum())),
         float(weights @ risk / weights.sum()),
@@ -71,35 +70,40 @@ def observed_expected(risk: np.ndarray, y: np.ndarray, weights: np.ndarray | Non
     return Estimate(observed.estimate / expected, observed.low / expected, observed.high / expected)
 
 
-def calibration_curve(log_odds: np.ndarray, y: np.ndarray) -> CalibrationCurve:
-    risk, ordered = expit(log_odds), np.sort(log_odds)
-    groups = min(10, max(len(y) // 20, 2))
-    member = np.searchsorted(ordered[len(y) * np.arange(1, groups) // groups], log_odds, side="right")
-    totals = zip(np.bincount(member), np.bincount(member, risk), np.bincount(member, y), strict=True)
-    points = [
-        RiskGroup(float(risks / n), proportion(float(events), int(n)), int(n))
-        for n, risks, events in totals
-        if n
-    ]
-    histogram = np.bincount((risk * 50).astype(np.intp).clip(max=49), minlength=50).tolist()
-    predicted, observed, low, high = (line.round(5).tolist() for line in _smooth(log_odds, ordered, y))
+def calibration_curve(log_odds: np.ndarray, y: np.ndarray, weights: np.ndarray) -> CalibrationCurve:
+    risk, order, total = expit(log_odds), np.argsort(log_odds), round(weights.sum())
+    ordered, reached = log_odds.take(order), np.cumsum(weights.take(order))
+
+    def ranked(ranks: np.ndarray) -> np.ndarray:
+        return ordered.take(np.searchsorted(reached, ranks, side="right"), mode="clip")
+
+    groups = min(10, max(total // 20, 2))
+    member = np.searchsorted(ranked(total * np.arange(1, groups) // groups), log_odds, side="right")
+    totals = np.array([np.bincount(member, weights * values) for values in (1, risk, y)]).T.tolist()
+    points = [RiskGroup(risks / n, proportion(events, n), round(n)) for n, risks, events in totals if n]
+    histogram = (
+        np.bincount((risk * 50).astype(np.intp).clip(max=49), weights, 50).round().astype(int).tolist()
+    )
+    knots = place_knots(ordered, weights.take(order), 4 if min(weights @ y, weights @ ~y) >= 100 else 3)
+    first, last = ranked(np.array([total // 200, total - 1 - total // 200]))
+    grid = np.linspace(first, last, 60)
+    predicted, observed, low, high = _smooth(log_odds, y, weights, knots, grid).round(5).tolist()
     return CalibrationCurve(predicted, observed, low, high, points, histogram)
 
 
-def _smooth(log_odds: np.ndarray, ordered: np.ndarray, y: np.ndarray) -> np.ndarray:
-    if ordered[-1] - ordered[0] < FLAT:
+def _smooth(
+    log_odds: np.ndarray, y: np.ndarray, weights: np.ndarray, knots: np.ndarray, grid: np.ndarray
+) -> np.ndarray:
+    if np.ptp(log_odds) < FLAT:
         return np.empty((4, 0))
-    rarer = min(y.sum(), len(y) - y.sum())
-    knots = place_knots(ordered, np.ones(len(y)), 4 if rarer >= 100 else 3)
 
     def design(x: np.ndarray) -> Design:
         return Design.with_intercept([x, *(spline_basis(x, knots) if len(knots) else [])])
 
     start = np.eye(max(len(knots), 2))[1]
-    solution = maximum_likelihood(Problem.of(design(log_odds), y), start, tolerance=1e-4)
+    solution = maximum_likelihood(Problem.of(design(log_odds), y, weights), start, tolerance=1e-4)
     if not solution.converged:
         return np.empty((4, 0))
-    grid = np.linspace(ordered[len(y) // 200], ordered[-1 - len(y) // 200], 60)
     fitted = design(grid).predict(solution.coefficients)
     margin = Z95 * np.sqrt(design(grid).quadratic(solution.covariance))
     return expit(np.array([grid, fitted, fitted - margin, fitted + margin]))

@@ -17,9 +17,8 @@ class Confusion:
     true_negatives: float
 
     @classmethod
-    def count(cls, flagged: np.ndarray, y: np.ndarray, weights: np.ndarray | None = None) -> "Confusion":
+    def count(cls, flagged: np.ndarray, y: np.ndarray, weights: np.ndarray) -> "Confusion":
         """`flagged` may hold fractions, for rows that share a tied score at the threshold."""
-        weights = np.ones(len(y)) if weights is None else weights
         events = weights * y
         caught, alarms = float(events @ flagged), float((weights - events) @ flagged)
         return cls(caught, alarms, float(events.sum()) - caught, float(weights.sum() - events.sum()) - alarms)
@@ -67,10 +66,9 @@ def choose_threshold(
     return float((scores[lowest_flagged - 1] if lowest_flagged else 0.0) + scores[lowest_flagged]) / 2
 
 
-def flag_highest(scores: np.ndarray, count: int) -> np.ndarray:
-    """Flag exactly `count` rows by score; rows that tie for the last places share them."""
-    if not count:
-        return np.zeros(len(scores))
-    last = np.partition(scores, -count)[-count]
+def flag_highest(scores: np.ndarray, weights: np.ndarray, wanted: float) -> np.ndarray:
+    """Flag rows that weigh `wanted` in all, by score; those that tie for the last places share them."""
+    order = np.argsort(-scores)
+    last = scores[order.take(np.searchsorted(np.cumsum(weights[order]), wanted), mode="clip")]
     above, tied = scores > last, scores == last
-    return above + tied * ((count - above.sum()) / tied.sum())
+    return above + tied * ((wanted - weights @ above) / (weights @ tied or 1.0))

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from oddsmith.metrics.estimate import Estimate, normal, two_sided_p
+from oddsmith.metrics.estimate import mean_and_variance, normal, two_sided_p
 from oddsmith.numerics.memo import Memo, remembered
 
 CURVE_POINTS = 200
@@ -53,9 +53,9 @@ class Ranking(Memo):
         """The distinct scores, lowest first."""
         return self._ordered.take(self._starts)
 
-    def counts(self, weights: np.ndarray | None = None) -> tuple[np.ndarray, np.ndarray]:
+    def counts(self, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The events and non-events at each of `scores`."""
-        total = np.ones(len(self.y)) if weights is None else weights.take(self.order)
+        total = weights.take(self.order)
         events = total * self.y
         total -= events
         if len(self._starts) < len(total):
@@ -79,42 +79,33 @@ class Ranking(Memo):
         pairs = events * (total - events)
         return float((ranks - events**2 / 2) / pairs) if pairs > 1e-9 * total else math.nan
 
-    def placements(self) -> np.ndarray:
+    def placements(self, weights: np.ndarray) -> np.ndarray:
         """For each row, the share of the other class that it is ranked rightly against (DeLong et al. 1988)."""
-        events, others = self.counts()
+        events, others = self.counts(weights)
         beaten = (np.cumsum(others) - others / 2) / others.sum()
         beating = 1 - (np.cumsum(events) - events / 2) / events.sum()
-        sizes = (events + others).astype(np.intp)
+        sizes = np.diff(self._starts, append=len(self.y))
         result = np.empty(len(self.y))
         result[self.order] = np.where(self.y, np.repeat(beaten, sizes), np.repeat(beating, sizes))
         return result
 
-    def curves(self) -> tuple[Curve, Curve]:
+    def curves(self, weights: np.ndarray) -> tuple[Curve, Curve]:
         """The ROC curve (1 - specificity, sensitivity) and the precision-recall curve (recall, precision)."""
-        events, others = self.counts()
+        events, others = self.counts(weights)
         caught, false_alarms = np.cumsum(events[::-1]), np.cumsum(others[::-1])
         if not caught[-1] or not false_alarms[-1]:
             return Curve([], []), Curve([], [])
         recall, fallout = caught / caught[-1], false_alarms / false_alarms[-1]
-        kept = np.unique(np.searchsorted(recall + fallout, np.linspace(0, 2, CURVE_POINTS)))
+        kept = np.unique(np.searchsorted(recall + fallout, np.linspace(0, 2, CURVE_POINTS).clip(1e-15)))
         precision = caught[kept] / (caught[kept] + false_alarms[kept])
         roc = Curve([0.0, *fallout[kept].round(4).tolist()], [0.0, *recall[kept].round(4).tolist()])
         return roc, Curve(roc.y[1:], precision.round(4).tolist())
 
 
-def delong(placements: np.ndarray, y: np.ndarray) -> tuple[float, float]:
+def delong(placements: np.ndarray, y: np.ndarray, weights: np.ndarray) -> tuple[float, float]:
     """An AUC and its variance from placements; or a difference of two AUCs from a difference of placements."""
-    classes = placements[y], placements[~y]
-    variance = sum(part.var(ddof=1) / len(part) if len(part) > 1 else math.nan for part in classes)
-    return float(classes[0].mean()), float(variance)
-
-
-def auc(scores: np.ndarray, y: np.ndarray) -> Estimate:
-    """The area under the ROC curve with DeLong's interval."""
-    if y.all() or not y.any():
-        return Estimate(math.nan)
-    estimate, variance = delong(Ranking(scores, y).placements(), y)
-    return normal(estimate, math.sqrt(variance), (0.0, 1.0))
+    area, among_events = mean_and_variance(placements, weights * y)
+    return area, among_events + mean_and_variance(placements, weights * ~y)[1]
 
 
 def difference(estimate: float, se: float) -> Difference:

@@ -1,8 +1,7 @@
-"""A figure with its 95% interval, and the catalogue of figures that validation reports."""
+"""A figure with its 95% interval."""
 
 import math
 from dataclasses import dataclass
-from typing import Literal
 
 import numpy as np
 
@@ -18,39 +17,7 @@ class Estimate:
     high: float = math.nan
 
 
-@dataclass(frozen=True)
-class Metric:
-    label: str
-    best: Literal["high", "low", "one", "zero", "none"]
-    meaning: str
-
-
 Metrics = dict[str, Estimate]
-METRICS = {
-    "auc": Metric(
-        "AUC", "high", "How often a patient with the event is ranked above one without; 0.5 is chance."
-    ),
-    "brier": Metric("Brier score", "low", "The mean squared gap between risk and outcome."),
-    "log_loss": Metric("Log loss", "low", "Minus the mean log of the chance given to what happened."),
-    "calibration_slope": Metric(
-        "Calibration slope", "one", "Under 1, risks are too extreme; over 1, too timid."
-    ),
-    "calibration_intercept": Metric(
-        "Calibration intercept", "zero", "Over 0, risks are too low on the whole."
-    ),
-    "observed_expected": Metric(
-        "Observed / expected", "one", "Events seen, over the events that the risks add up to."
-    ),
-    "accuracy": Metric("Accuracy", "high", "The share of patients classified rightly."),
-    "balanced_accuracy": Metric("Balanced accuracy", "high", "The mean of sensitivity and specificity."),
-    "sensitivity": Metric("Sensitivity", "high", "The share of events that are flagged; also called recall."),
-    "specificity": Metric(
-        "Specificity", "high", "The share of patients without the event who are not flagged."
-    ),
-    "precision": Metric("Precision", "high", "The share of flagged patients who have the event."),
-    "f_score": Metric("F-score", "high", "The harmonic mean of precision and sensitivity."),
-    "flag_rate": Metric("Flag rate", "none", "The share of patients who are flagged."),
-}
 
 
 def normal(estimate: float, se: float, bounds: tuple[float, float] = (-math.inf, math.inf)) -> Estimate:
@@ -58,10 +25,11 @@ def normal(estimate: float, se: float, bounds: tuple[float, float] = (-math.inf,
     return Estimate(float(estimate), float(low), float(high))
 
 
-def mean(values: np.ndarray) -> Estimate:
-    """The mean of losses, which cannot be negative."""
-    se = values.std(ddof=1) / math.sqrt(len(values)) if len(values) > 1 else math.nan
-    return normal(values.mean(), se, (0.0, math.inf))
+def mean_and_variance(values: np.ndarray, weights: np.ndarray) -> tuple[float, float]:
+    """A mean, and the square of its standard error."""
+    total = float(weights.sum())
+    mean = float(weights @ values) / total
+    return mean, float(weights @ np.square(values - mean)) / total / (total - 1) if total > 1 else math.nan
 
 
 def proportion(hits: float, total: float) -> Estimate:

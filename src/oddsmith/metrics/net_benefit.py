@@ -27,33 +27,40 @@ class Workload:
     missed: float
 
 
-def decision_curve(
-    risk: np.ndarray, y: np.ndarray, thresholds: np.ndarray = DECISION_THRESHOLDS
-) -> DecisionCurve:
-    caught, false_alarms = _flagged_shares(risk, y, thresholds)
-    harm, rate = thresholds / (1 - thresholds), y.mean()
+def decision_curve(risk: np.ndarray, y: np.ndarray, weights: np.ndarray) -> DecisionCurve:
+    caught, false_alarms = _flagged_shares(risk, y, weights, DECISION_THRESHOLDS)
+    harm, rate = DECISION_THRESHOLDS / (1 - DECISION_THRESHOLDS), weights @ y / weights.sum()
     return DecisionCurve(
-        thresholds.tolist(), (caught - false_alarms * harm).tolist(), (rate - (1 - rate) * harm).tolist()
+        DECISION_THRESHOLDS.tolist(),
+        (caught - false_alarms * harm).tolist(),
+        (rate - (1 - rate) * harm).tolist(),
     )
 
 
 def workloads(
-    risk: np.ndarray, y: np.ndarray, flagged: np.ndarray, own_threshold: float | None
+    risk: np.ndarray, y: np.ndarray, weights: np.ndarray, flagged: np.ndarray, own_threshold: float | None
 ) -> list[Workload]:
     """Round thresholds that flag some patients but not all, and the model's own.
 
     That one was learned from all rows, so it is judged by `flagged`: what each row's own fold chose.
     """
-    shares = zip(CLINIC_THRESHOLDS.tolist(), *_flagged_shares(risk, y, CLINIC_THRESHOLDS), strict=True)
+    shares = zip(
+        CLINIC_THRESHOLDS.tolist(), *_flagged_shares(risk, y, weights, CLINIC_THRESHOLDS), strict=True
+    )
     rows = {threshold: (hit, alarm) for threshold, hit, alarm in shares if 0.005 <= hit + alarm <= 0.995}
+    rate, hit, alarm = np.array([y, flagged & y, flagged & ~y]) @ weights / weights.sum()
     if own_threshold is not None:
-        rows[own_threshold] = (flagged & y).mean(), (flagged & ~y).mean()
+        rows[own_threshold] = hit, alarm
     return [
-        Workload(threshold, float(1000 * (hit + alarm)), float(1000 * hit), float(1000 * (y.mean() - hit)))
+        Workload(threshold, float(1000 * (hit + alarm)), float(1000 * hit), float(1000 * (rate - hit)))
         for threshold, (hit, alarm) in sorted(rows.items())
     ]
 
 
-def _flagged_shares(risk: np.ndarray, y: np.ndarray, thresholds: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    events, others = (len(part) - np.searchsorted(np.sort(part), thresholds) for part in (risk[y], risk[~y]))
-    return events / len(y), others / len(y)
+def _flagged_shares(
+    risk: np.ndarray, y: np.ndarray, weights: np.ndarray, thresholds: np.ndarray
+) -> np.ndarray:
+    """The events, and the non-events, that each threshold flags, as shares of everyone."""
+    reached = np.searchsorted(thresholds, risk, side="right")
+    table = np.bincount(2 * reached + ~y, weights, 2 * len(thresholds) + 2).reshape(-1, 2)
+    return np.cumsum(table[:0:-1], axis=0)[::-1].T / weights.sum()

@@ -14,11 +14,11 @@ from oddsmith.model.predict_options import PredictOptions
 from oddsmith.model.predict_reasons import reasons
 from oddsmith.model.schema import Model
 from oddsmith.model.scoring import Patients, score, stream_patients
-from oddsmith.tables.ahead import map_ahead
 from oddsmith.tables.distinct import Distinct
 from oddsmith.tables.source import cells_of
 from oddsmith.tables.table import Finding
 from oddsmith.tables.write import output_format, write_batches, write_csv
+from oddsmith.threads import parallel_stream
 
 NOT_A_RISK = "This model is not calibrated: its `risk` ranks patients, but is not a probability."
 
@@ -83,7 +83,7 @@ def predict_to(model: Model, data: Any, out: PathLike | IO[bytes], **options: An
 def _scored(model: Model, data: Any, options: PredictOptions, summary: Summary) -> Iterator[pl.DataFrame]:
     def each_batch() -> Iterator[tuple[Patients, pl.DataFrame]]:
         stream = stream_patients(model, data, options)
-        for patients, batch in map_ahead(
+        for patients, batch in parallel_stream(
             lambda rows: (rows, _score_batch(model, rows, options.explain)), stream
         ):
             unscored = batch["risk"].null_count()
@@ -131,7 +131,7 @@ def _top(batches: Iterable[tuple[Patients, pl.DataFrame]], count: int, by: str |
         groups = pl.repeat("", batch.height, eager=True)
         if by is not None:
             distinct = Distinct.of(cells_of(patients.cells, patients.source.find(by, "--by")))
-            groups = distinct.spread(distinct.keys).fill_null("")
+            groups = distinct.by_row(distinct.keys).fill_null("")
         names = batch.columns
         plain = pl.DataFrame(
             {"group": groups, "order": batch["risk"]} | {str(p): c for p, c in enumerate(batch)}

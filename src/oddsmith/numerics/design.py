@@ -16,7 +16,7 @@ import numpy as np
 
 from oddsmith.numerics.linalg import row_products
 from oddsmith.numerics.memo import Memo, remembered
-from oddsmith.numerics.threads import spread
+from oddsmith.threads import parallel_map
 
 JOINT_VALUES = 256
 BLOCK_CELLS = 1 << 19
@@ -197,7 +197,7 @@ class Design:
         if len(self.blocks) == 1 or self.rows * self.width < THREADED_CELLS // 4:
             return stripe(self.blocks)
         stripes = [self.blocks[start::STRIPES] for start in range(min(STRIPES, len(self.blocks)))]
-        totals = spread(stripe, stripes, worthwhile=self.rows * (self.width + 4) >= THREADED_CELLS)
+        totals = parallel_map(stripe, stripes, worthwhile=self.rows * (self.width + 4) >= THREADED_CELLS)
         return [sum(parts[1:], parts[0]) for parts in zip(*totals, strict=True)]
 
     def predict(self, coefficients: np.ndarray) -> np.ndarray:
@@ -239,5 +239,5 @@ class Design:
         return self._samples[count]
 
     def _by_row(self, function: Callable[[Block], np.ndarray]) -> np.ndarray:
-        parts = spread(function, self.blocks, worthwhile=self.rows * self.width >= THREADED_CELLS)
+        parts = parallel_map(function, self.blocks, worthwhile=self.rows * self.width >= THREADED_CELLS)
         return parts[0] if len(parts) == 1 else np.concatenate(parts, axis=-1)

@@ -13,7 +13,7 @@ from oddsmith.errors import ConvergenceError
 from oddsmith.numerics.linalg import invert
 from oddsmith.numerics.link import expit
 from oddsmith.numerics.problem import Problem, Solution
-from oddsmith.numerics.side_by_side import Secant, climb
+from oddsmith.numerics.side_by_side import Secant, quasi_newton
 
 MOST_STEPS = 300
 LONGEST_STEP = 5.0
@@ -37,7 +37,7 @@ class _Point:
         weights = self.problem.weights + self.leverage
         y = (self.problem.weights * self.problem.y + self.leverage / 2) / np.maximum(weights, 1e-300)
         padded = replace(self.problem, weights=weights, y=y)
-        [peak] = climb([padded], [self.coefficients + step], [inverse], np.abs(step).max() / 100)
+        [peak] = quasi_newton([padded], [self.coefficients + step], [inverse], np.abs(step).max() / 100)
         return step if peak is None else peak - self.coefficients
 
     def design_curvature(self) -> np.ndarray:
@@ -99,7 +99,7 @@ def _ascend(point: _Point | None, tolerance: float, fixed: np.ndarray | None = N
             step /= 2
         secant.learn(step, point.gradient - there.gradient)
         point = there
-    raise ConvergenceError("Firth's fit did not converge. Merge rare levels, or try --model ridge.")
+    raise ConvergenceError("Firth's fit did not converge. Merge rare levels, or try a ridge model.")
 
 
 def firth(problem: Problem, start: np.ndarray | None = None, *, tolerance: float = 1e-9) -> Solution:

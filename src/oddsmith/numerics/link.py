@@ -16,6 +16,7 @@ def logit(risk: np.ndarray | float) -> np.ndarray:
     return np.log(bounded / (1 - bounded))
 
 
-def softplus(x: np.ndarray) -> np.ndarray:
-    """log(1 + exp(x)) without overflow."""
+def log_losses(log_odds: np.ndarray, y: np.ndarray) -> np.ndarray:
+    """Minus the log of the chance given to what happened, without overflow."""
+    x = np.where(y, -log_odds, log_odds)
     return np.maximum(x, 0.0) + np.log1p(np.exp(-np.abs(x)))

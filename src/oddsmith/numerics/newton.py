@@ -7,7 +7,7 @@ import numpy as np
 from oddsmith.numerics.linalg import clearly_independent, independent_columns, invert
 from oddsmith.numerics.problem import Point, Problem, Solution
 from oddsmith.numerics.separation import is_escape, is_saturated
-from oddsmith.numerics.side_by_side import climb
+from oddsmith.numerics.side_by_side import quasi_newton
 
 MOST_STEPS = 100
 # A fit that exists has all but converged by now, so only later steps are tested for separation.
@@ -47,7 +47,7 @@ def maximum_likelihood(
         if iteration >= PATIENCE and problem.ridge is None and gain < 1e-7 and is_escape(problem, step):
             return Solution(coefficients, point.log_likelihood, False, np.empty((0, 0)), escape=step)
         if length < 0.3 and hessian_is_costly(problem):
-            [closer] = climb([problem], [coefficients + step], [covariance], tolerance)
+            [closer] = quasi_newton([problem], [coefficients + step], [covariance], tolerance)
             step = step if closer is None else closer - coefficients
         coefficients, point = _line_search(problem, coefficients, point, step)
     if start is not None:
@@ -82,7 +82,7 @@ def _first_guess(problem: Problem, tolerance: float) -> np.ndarray:
     rough = maximum_likelihood(replace(sample, ridge=np.ones(problem.size) * ridge), tolerance=0.05)
     if not rough.converged:
         return problem.base_rate()
-    [closer] = climb([problem], [rough.coefficients], [rough.covariance * share], 10 * tolerance)
+    [closer] = quasi_newton([problem], [rough.coefficients], [rough.covariance * share], 10 * tolerance)
     return rough.coefficients if closer is None else closer
 
 

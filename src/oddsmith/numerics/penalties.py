@@ -44,7 +44,7 @@ def penalised_path(
             if refresh:
                 information, last = problem.information(point.design_information), np.inf
         else:
-            raise ConvergenceError("The penalised fit did not converge. Try a larger --penalty.")
+            raise ConvergenceError("The penalised fit did not converge. Try a larger penalty.")
         yield coefficients + step
 
 

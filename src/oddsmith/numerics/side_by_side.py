@@ -19,7 +19,7 @@ LONGEST_MOVE = 12.0
 
 
 @dataclass(frozen=True)
-class Guide:
+class WarmStart:
     """A fit of a related problem, over the design's own columns."""
 
     coefficients: np.ndarray
@@ -27,7 +27,7 @@ class Guide:
     weight: float
 
     def inverse(self, problem: Problem) -> np.ndarray:
-        """The inverse information of a problem whose weights add up to the guide's."""
+        """The inverse information of a problem whose weights add up to the warm start's."""
         return invert(problem.information(self.information))[0]
 
     def start(self, problem: Problem, inverse: np.ndarray) -> np.ndarray:
@@ -55,7 +55,7 @@ class Secant:
         return result + self._right @ gradient @ self._left if len(self._left) else result
 
 
-class _Climb:
+class _Search:
     """One fit's progress."""
 
     def __init__(self, start: np.ndarray, inverse: np.ndarray) -> None:
@@ -75,7 +75,7 @@ class _Climb:
         self.running = not self.settled and gain <= 10 * self.first_gain
 
 
-def climb(
+def quasi_newton(
     problems: Sequence[Problem],
     starts: Sequence[np.ndarray],
     inverses: Sequence[np.ndarray],
@@ -85,8 +85,8 @@ def climb(
     design, y = problems[0].design, problems[0].y
     weights = problems[0].weights[None] if len(problems) == 1 else np.array([p.weights for p in problems])
     observed = design.sum_blocks(lambda block: [block.totals(weights[:, block.rows] * y[block.rows])])[0]
-    climbs = [_Climb(start, inverse) for start, inverse in zip(starts, inverses, strict=True)]
-    members = list(zip(problems, climbs, observed, strict=True))
+    searches = [_Search(start, inverse) for start, inverse in zip(starts, inverses, strict=True)]
+    members = list(zip(problems, searches, observed, strict=True))
     for _ in range(MOST_PASSES):
         running = [fit.running for _, fit, _ in members]
         if not any(running):
@@ -102,7 +102,7 @@ def climb(
                 fit.advance(
                     gradient if problem.ridge is None else gradient - problem.ridge * fit.position, tolerance
                 )
-    return [fit.position if fit.settled else None for fit in climbs]
+    return [fit.position if fit.settled else None for fit in searches]
 
 
 def _expected(problem: Problem, on_design: np.ndarray, weights: np.ndarray) -> np.ndarray:
@@ -121,22 +121,22 @@ def _expected(problem: Problem, on_design: np.ndarray, weights: np.ndarray) -> n
 
 
 def fit_side_by_side(
-    problems: Sequence[Problem], guide: Guide, tolerance: float = 1e-7
+    problems: Sequence[Problem], warm_start: WarmStart, tolerance: float = 1e-7
 ) -> list[np.ndarray | None]:
     """Each problem's maximum-likelihood coefficients, or None where Newton's method must take over.
 
-    No problem may have aliased columns: along those the guide's values would survive into the fit.
+    No problem may have aliased columns: along those the warm start's values would survive into the fit.
     """
     starts, inverses = [], []
     for position, problem in enumerate(problems):
         if not position or not _same_basis(problem, problems[position - 1]):
             try:
-                inverse = guide.inverse(problem)
+                inverse = warm_start.inverse(problem)
             except np.linalg.LinAlgError:
                 return [None] * len(problems)
-        starts.append(guide.start(problem, inverse))
-        inverses.append(inverse * (guide.weight / problem.weights.sum()))
-    ends = climb(problems, starts, inverses, tolerance)
+        starts.append(warm_start.start(problem, inverse))
+        inverses.append(inverse * (warm_start.weight / problem.weights.sum()))
+    ends = quasi_newton(problems, starts, inverses, tolerance)
     moves = np.array(
         [
             p.basis @ ((start if end is None else end) - start)

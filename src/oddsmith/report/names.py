@@ -1,7 +1,7 @@
 """What a report calls the event, a column, a model and a coefficient."""
 
+from oddsmith.methods.catalogue import METHODS
 from oddsmith.methods.details import Coefficient
-from oddsmith.methods.options import MODEL_LABELS
 from oddsmith.report.text import measure
 from oddsmith.study.results import Data, Results
 
@@ -13,7 +13,7 @@ def event(data: Data) -> str:
 
 
 def model_label(name: str) -> str:
-    return MODEL_LABELS.get(name, name)
+    return METHODS[name].label if name in METHODS else name
 
 
 def model_phrase(name: str) -> str:

@@ -11,7 +11,7 @@ from rich.table import Table as Grid
 from rich.text import Text
 
 from oddsmith.methods.details import Coefficient
-from oddsmith.metrics.estimate import METRICS
+from oddsmith.metrics.catalogue import METRICS
 from oddsmith.metrics.sample_size import SampleSize
 from oddsmith.report import names, text
 from oddsmith.report.document import Row, Table, Tone

@@ -16,14 +16,15 @@ from oddsmith.metrics.calibration import calibration_intercept
 from oddsmith.model.schema import Input, Model
 from oddsmith.model.scoring import Scores, load_patients, score
 from oddsmith.model.terms import scaled
+from oddsmith.model.threshold import ThresholdRule
 from oddsmith.numerics.link import expit, logit
-from oddsmith.numerics.threads import using_cores
 from oddsmith.study import verdict
 from oddsmith.study.cohort import group_numbers, strata
 from oddsmith.study.options import ExternalOptions
 from oddsmith.study.outcome import as_outcome, read_outcome
 from oddsmith.study.results import Data, ExternalResults, Shift, Update
 from oddsmith.study.table_one import table_one
+from oddsmith.threads import using_cores
 from oddsmith.validation.assess import Assessor
 from oddsmith.validation.folds import HeldOut
 
@@ -83,7 +84,7 @@ def run_validation(
         ]
         update = options.update and _recalibration(model, options.update, log_odds, y)
     assert curves is not None
-    remedy = "--update intercept or --update slope recalibrates it."
+    remedy = "Updating its intercept, or its slope too, recalibrates it."
     reasons_given = [
         *verdict.performance(metrics, calibrated=model.calibrated, remedy=remedy),
         *verdict.enough_to_validate(data),
@@ -180,7 +181,7 @@ def _recalibration(model: Model, kind: Any, log_odds: np.ndarray, y: np.ndarray)
         intercept, slope = calibration_intercept(log_odds, y).estimate, 1.0
     if not slope > 0 or math.isnan(intercept):
         raise InputError("The model does not rank these patients, so --update cannot mend it. Fit a new one.")
-    learned = model.threshold_rule == "youden" or model.threshold_rule.startswith("recall=")
+    learned = ThresholdRule.parse(model.threshold_rule).kind != "risk"
     return Update(
         kind,
         intercept,

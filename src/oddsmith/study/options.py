@@ -2,11 +2,12 @@
 
 from typing import Annotated, Literal, Self
 
-from pydantic import BeforeValidator, Field, field_validator, model_validator
+from pydantic import AfterValidator, BeforeValidator, Field, field_validator, model_validator
 
 from oddsmith.errors import suggest
-from oddsmith.methods.options import COMPARATORS, MODEL_LABELS, SAVED_MODELS, MethodOptions
-from oddsmith.options import PAIRS, Names, Options
+from oddsmith.methods.catalogue import METHODS, SAVED_MODELS
+from oddsmith.methods.options import MethodOptions
+from oddsmith.options import PAIRS, Names, Options, core_limit
 from oddsmith.study.data_options import DataOptions
 from oddsmith.tables.options import ReadOptions
 
@@ -19,17 +20,10 @@ class RunOptions(Options):
 
     seed: int = Field(0, ge=0)
     """Fixes every random choice. The same seed gives the same numbers for any --jobs."""
-    jobs: int | None = Field(None, ge=-1)
+    jobs: Annotated[int | None, AfterValidator(core_limit)] = None
     """Cores to use; all of them if unset or -1."""
     scheduler: str | None = None
     """A Dask scheduler, such as tcp://host:8786, to run resamples on. Patient data travels to its workers."""
-
-    @field_validator("jobs")
-    @classmethod
-    def _at_least_one(cls, jobs: int | None) -> int | None:
-        if jobs == 0:
-            raise ValueError("give 1 or more, or -1 for every core")
-        return None if jobs == -1 else jobs
 
 
 class GroupingOptions(Options):
@@ -66,7 +60,7 @@ class ValidationOptions(GroupingOptions):
     @field_validator("model")
     @classmethod
     def _can_be_saved(cls, name: str) -> str:
-        if name in COMPARATORS:
+        if name in METHODS and not METHODS[name].saveable:
             raise ValueError(f"it can be compared but not saved. Use --compare {name}")
         if name not in SAVED_MODELS:
             raise ValueError(f"choose one of {', '.join(SAVED_MODELS)}.{suggest(name, SAVED_MODELS)}")
@@ -76,9 +70,9 @@ class ValidationOptions(GroupingOptions):
     @classmethod
     def _known(cls, names: tuple[str, ...]) -> tuple[str, ...]:
         for name in names:
-            if name not in MODEL_LABELS and names not in (("all",), ("none",)):
-                choices = ", ".join(MODEL_LABELS)
-                raise ValueError(f"give all, none, or any of {choices}.{suggest(name, MODEL_LABELS)}")
+            if name not in METHODS and names not in (("all",), ("none",)):
+                choices = ", ".join(METHODS)
+                raise ValueError(f"give all, none, or any of {choices}.{suggest(name, METHODS)}")
         return names
 
 

@@ -5,7 +5,7 @@ import polars as pl
 
 from oddsmith.encoding.columns import Categorical
 from oddsmith.errors import InputError
-from oddsmith.methods.options import MODEL_LABELS
+from oddsmith.methods.catalogue import METHODS
 from oddsmith.resampling.draws import generator
 from oddsmith.resampling.folds import NEVER_TESTED, holdout, latest, stratified_folds
 from oddsmith.study.cohort import Cohort, strata
@@ -19,20 +19,17 @@ LATEST_SHARE = 0.3
 # With this many parameters each refit takes about a second, and an elimination path some minutes.
 WIDE = 400
 DRAWS_WHEN_WIDE = 20
-NO_INTERACTIONS = ("weighted-chi2", "weighted-ig", "weighted-kl", "naive-bayes")
 
 
 def resolve(cohort: Cohort) -> tuple[StudyOptions, list[Finding]]:
     """Settle `compare` (which then starts with the saved model) and `bootstrap`."""
     options, lighter = cohort.options, []
-    if options.interactions and options.model in NO_INTERACTIONS:
+    if options.interactions and not METHODS[options.model].interactions:
         raise InputError(
             f"--model {options.model} takes each attribute alone, so it cannot have --interactions."
         )
     width = sum(len(c.levels) - 1 if isinstance(c, Categorical) else 1 for c in cohort.frame.plain)
-    named = (
-        tuple(MODEL_LABELS) if "all" in options.compare else tuple(n for n in options.compare if n != "none")
-    )
+    named = tuple(METHODS) if "all" in options.compare else tuple(n for n in options.compare if n != "none")
     draws = DEFAULT_DRAWS if options.bootstrap is None else options.bootstrap
     if not options.compare:
         named = tuple(name for name in DEFAULT_COMPARISON if width <= WIDE or name != "stepwise")
@@ -45,7 +42,7 @@ def resolve(cohort: Cohort) -> tuple[StudyOptions, list[Finding]]:
             f"the bootstrap has {draws} draws (--bootstrap {DEFAULT_DRAWS} gives the usual number)"
         )
     # Every comparison is against plain logistic, and a weighted model is never saved without one.
-    baseline = ("logistic",) if set(named) - {options.model} or options.model.startswith("weighted") else ()
+    baseline = ("logistic",) if set(named) - {options.model} or METHODS[options.model].moves_flags else ()
     models = tuple(dict.fromkeys((options.model, *baseline, *named)))
     notes = [Finding("note", None, f"With {width:,} parameters refits are slow, so {' and '.join(lighter)}.")]
     return options.model_copy(update={"compare": models, "bootstrap": draws}), notes if lighter else []

@@ -11,6 +11,7 @@ from oddsmith.methods.details import Details
 from oddsmith.metrics.discrimination import Difference
 from oddsmith.metrics.estimate import Metrics
 from oddsmith.metrics.sample_size import SampleSize
+from oddsmith.model.threshold import ThresholdRule
 from oddsmith.study.prepare import Excluded, Finding
 from oddsmith.validation.results import (
     Baselines,
@@ -116,12 +117,28 @@ class ModelResults(Results):
     subgroups: list[Stratum]
 
 
+@dataclass(frozen=True)
+class Run:
+    """What was done to the rows, beyond what the models' own details say."""
+
+    folds: int
+    repeats: int
+    seed: int
+    threshold_rule: ThresholdRule
+    bands: dict[str, tuple[float, ...]]
+    event_at_least: float | None
+    group: str | None
+    time: str | None
+    hide_counts_under: int
+
+
 @dataclass(frozen=True, kw_only=True)
 class FitResults(ModelResults):
     """`validation` and `curves` are from cross-validation, with the saved model first."""
 
     options: dict[str, Any]
-    """The `StudyOptions` as run, with `compare` and `bootstrap` resolved."""
+    """The `StudyOptions` as run, with `compare` and `bootstrap` resolved. They repeat a study; no view reads them."""
+    run: Run
     details: dict[str, Details]
     """Of each saveable model, fitted to all rows."""
     differences: dict[str, Difference]

@@ -17,7 +17,6 @@ from oddsmith.study.guards.rows import duplicate_rows, enough_events, repeated_i
 from oddsmith.study.guards.spelling import misspelt_levels
 from oddsmith.study.guards.tally import Tally, tally
 from oddsmith.study.outcome import Outcome, as_outcome, read_outcome
-from oddsmith.tables.ahead import map_ahead
 from oddsmith.tables.formats import open_source
 from oddsmith.tables.infer import type_column
 from oddsmith.tables.levels import without_unused_levels
@@ -25,6 +24,7 @@ from oddsmith.tables.names import listed, option
 from oddsmith.tables.read import describe, type_table
 from oddsmith.tables.source import Source, cells_of
 from oddsmith.tables.table import Finding, Table
+from oddsmith.threads import parallel_stream
 
 BY_USER = "left out with --exclude"
 NOT_CHOSEN = "not among --predictors"
@@ -92,7 +92,7 @@ class Review:
 
         self._y = self.outcome.y if self.outcome else np.zeros(self.table.frame.height, bool)
         candidates = [name for name in self.table.columns if name != roles.outcome]
-        self.tallies = {counts.name: counts for counts in map_ahead(self._tally, candidates) if counts}
+        self.tallies = {counts.name: counts for counts in parallel_stream(self._tally, candidates) if counts}
         self._faults = {name: self._fault(name) for name in candidates}
         self.excluded: list[Excluded] = []
         self.predictors = self._choose_predictors()
@@ -231,7 +231,9 @@ class Review:
 
     def _leaks(self, tallies: list[Tally]) -> Iterator[Finding]:
         leaks = {
-            counts.name: how for counts, how in zip(tallies, map_ahead(leak, tallies), strict=True) if how
+            counts.name: how
+            for counts, how in zip(tallies, parallel_stream(leak, tallies), strict=True)
+            if how
         }
         for name in [name for name in leaks if self._roles.insisted(name)]:
             caution = "It was kept as asked; be sure that it is known before the outcome."

@@ -5,23 +5,25 @@ from typing import Any
 
 import numpy as np
 
+from oddsmith.encoding.columns import Categorical
 from oddsmith.errors import InputError, OddsmithError
+from oddsmith.methods.catalogue import METHODS, SAVED_MODELS
 from oddsmith.methods.details import Details
-from oddsmith.methods.options import SAVED_MODELS
-from oddsmith.methods.recipe import SELF_CALIBRATING, attempt, fit_recipe, learn_threshold
+from oddsmith.methods.recipe import attempt, fit_recipe, learn_threshold
 from oddsmith.methods.saving import describe_inputs
 from oddsmith.methods.training import Fit, Training
 from oddsmith.metrics.estimate import Metrics
 from oddsmith.metrics.sample_size import SampleSize, largest_r2, sample_size
 from oddsmith.model.schema import Model
-from oddsmith.numerics.threads import spread, using_cores
+from oddsmith.model.threshold import ThresholdRule
 from oddsmith.parallel import Progress, Workers, no_progress
 from oddsmith.resampling.folds import training_weights
 from oddsmith.study import plan, verdict
 from oddsmith.study.cohort import Cohort, load_cohort, strata
 from oddsmith.study.odds_ratios import readable_steps, with_odds_ratios
 from oddsmith.study.options import StudyOptions
-from oddsmith.study.results import Data, FitResults
+from oddsmith.study.results import Data, FitResults, Run
+from oddsmith.threads import parallel_map, using_cores
 from oddsmith.validation.assess import Assessor
 from oddsmith.validation.bootstrap import bootstrap
 from oddsmith.validation.experiment import Experiment, tally_resamples
@@ -76,7 +78,7 @@ def _run(cohort: Cohort, workers: Workers) -> tuple[FitResults, Model]:
     reasons = [
         *verdict.against_logistic(saved, compared["differences"]),
         *verdict.performance(
-            compared["validation"][saved], calibrated=model.calibrated, remedy=_remedy(saved)
+            compared["validation"][saved], calibrated=model.calibrated, remedy=METHODS[saved].remedy
         ),
         verdict.enough_to_fit(cohort.data, needed),
         *verdict.refits(saved, resamples, details[saved].separated),
@@ -98,6 +100,7 @@ def _run(cohort: Cohort, workers: Workers) -> tuple[FitResults, Model]:
             row for name, column in subgroups.items() for row in assessor.strata(first, name, *column)
         ],
         options=options.model_dump(mode="json", exclude={"jobs", "scheduler"}),
+        run=_record(cohort, folds),
         details=details,
         optimism=drawn.optimism if drawn else {},
         stability=drawn.stability if drawn else None,
@@ -108,6 +111,21 @@ def _run(cohort: Cohort, workers: Workers) -> tuple[FitResults, Model]:
         sample_size=needed,
     )
     return results, model
+
+
+def _record(cohort: Cohort, folds: dict[str, np.ndarray]) -> Run:
+    options = cohort.options
+    return Run(
+        folds=max(int(labels.max()) + 1 for labels in folds.values()),
+        repeats=len(folds),
+        seed=options.seed,
+        threshold_rule=ThresholdRule.parse(options.threshold),
+        bands={c.name: c.bins.cuts for c in cohort.frame.plain if isinstance(c, Categorical) and c.bins},
+        event_at_least=options.event_at_least,
+        group=options.group,
+        time=options.time,
+        hide_counts_under=options.hide_counts_under,
+    )
 
 
 def _fit_all_rows(cohort: Cohort, options: StudyOptions) -> tuple[Model, np.ndarray, dict[str, Details]]:
@@ -139,7 +157,7 @@ def _saved_model(cohort: Cohort, fit: Fit, threshold: float) -> Model:
         calibrated=fit.calibrated,
         rows=data.rows_used,
         events=data.events,
-        notes=(*[SIMULATED] * data.simulated, *cohort.common["caveats"]),
+        notes=(SIMULATED, *cohort.common["caveats"]) if data.simulated else cohort.common["caveats"],
         intercept=fit.intercept,
         inputs=tuple(inputs),
         terms=tuple(fit.terms),
@@ -158,11 +176,11 @@ def _compare(assessor: Assessor, repeats: Repeats, model: Model, *, worthwhile: 
             "curves": assessor.curves(own[0], model.threshold if name == model.name else None),
             "differences": assessor.difference(own, baseline) if baseline and name != "logistic" else None,
             "baselines": assessor.baselines(own[0], baseline[0])
-            if baseline and name.startswith("weighted")
+            if baseline and METHODS[name].moves_flags
             else None,
         }
 
-    assessed = dict(zip(repeats, spread(assess, list(repeats), worthwhile=worthwhile), strict=True))
+    assessed = dict(zip(repeats, parallel_map(assess, list(repeats), worthwhile=worthwhile), strict=True))
     return {
         part: {name: own[part] for name, own in assessed.items() if own[part] is not None}
         for part in assessed[model.name]
@@ -206,9 +224,3 @@ def _sample_size(data: Data, parameters: int, metrics: Metrics) -> SampleSize:
     r2 = 1 - (1 - largest_r2(prevalence)) * math.exp(min(2 * metrics["log_loss"].estimate, 50.0))
     usable = 0.01 * largest_r2(prevalence) < r2 < largest_r2(prevalence)
     return sample_size(parameters=max(parameters, 1), prevalence=prevalence, r2=r2 if usable else None)
-
-
-def _remedy(model: str) -> str:
-    if model in ("ridge", "lasso"):
-        return "More patients or fewer predictors would help."
-    return "Try --model logistic." if model in SELF_CALIBRATING else "Try --model ridge."

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 
-from oddsmith.methods.options import MODEL_LABELS
+from oddsmith.methods.catalogue import METHODS
 from oddsmith.metrics.discrimination import Difference
 from oddsmith.metrics.estimate import Metrics
 from oddsmith.metrics.sample_size import SampleSize
@@ -39,7 +39,7 @@ def verdict(reasons: Iterable[Reason], headlines: Mapping[str, str], data: Data)
 
 def against_logistic(model: str, differences: Mapping[str, Difference]) -> Iterator[Reason]:
     own = differences.get(model)
-    if own and own.estimate <= -0.0005 and (model.startswith("weighted") or not own.within_noise):
+    if own and own.estimate <= -0.0005 and (METHODS[model].moves_flags or not own.within_noise):
         noise = ", though that is within noise" if own.within_noise else ""
         text = f"It ranks patients worse than plain logistic regression: its AUC is {-own.estimate:.3f} lower{noise}."
         yield Reason(
@@ -49,7 +49,9 @@ def against_logistic(model: str, differences: Mapping[str, Difference]) -> Itera
     better = [name for name, gap in differences.items() if gap.estimate > floor and not gap.within_noise]
     if better:
         best = max(better, key=lambda name: differences[name].estimate)
-        yield Reason("caution", f"Another model ranks patients clearly better: {MODEL_LABELS[best].lower()}.")
+        yield Reason(
+            "caution", f"Another model ranks patients clearly better: {METHODS[best].label.lower()}."
+        )
 
 
 def performance(metrics: Metrics, *, calibrated: bool, remedy: str) -> Iterator[Reason]:

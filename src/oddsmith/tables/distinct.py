@@ -66,7 +66,7 @@ class Distinct:
         table = pl.DataFrame({"text": self.texts, "count": self.counts}).filter(chosen & (self.counts > 0))
         return table.sort("count", "text", descending=[True, False])["text"].to_list()
 
-    def spread(self, values: pl.Series) -> pl.Series:
+    def by_row(self, values: pl.Series) -> pl.Series:
         """One value for each text, laid out by row."""
         return values.gather(self.cells.to_physical())
 

@@ -77,7 +77,7 @@ def _as_dates(distinct: Distinct, gaps: np.ndarray, column: Column) -> pl.Series
         column.tell(
             f"{column.name!r}: {counted(unread, 'cell')} with no valid date read as missing.", "warning"
         )
-    return distinct.spread(days.scatter(np.flatnonzero(gaps), None))
+    return distinct.by_row(days.scatter(np.flatnonzero(gaps), None))
 
 
 def _without_codes(cells: pl.Series, column: Column) -> pl.Series:

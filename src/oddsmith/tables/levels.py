@@ -54,11 +54,11 @@ def to_levels(distinct: Distinct, gaps: np.ndarray, column: Column, *, ordered: 
     levels = [level[key] for key in order]
     if lookup == levels and distinct.cells.dtype == pl.Enum(levels):
         return distinct.cells
-    return distinct.spread(pl.Series(lookup, dtype=pl.Enum(levels)))
+    return distinct.by_row(pl.Series(lookup, dtype=pl.Enum(levels)))
 
 
 def to_text(distinct: Distinct, gaps: np.ndarray) -> pl.Series:
-    return distinct.spread(distinct.texts.str.strip_chars().scatter(np.flatnonzero(gaps), None))
+    return distinct.by_row(distinct.texts.str.strip_chars().scatter(np.flatnonzero(gaps), None))
 
 
 def comma_as_point(key: str) -> str:
@@ -96,4 +96,4 @@ def without_unused_levels(cells: pl.Series, column: Column) -> pl.Series:
     distinct = Distinct.of(cells)
     used = distinct.texts.filter(distinct.counts > 0)
     column.learn(aliases={code: level for code, level in column.info.aliases.items() if level in used})
-    return distinct.spread(distinct.texts.cast(pl.Enum(used), strict=False))
+    return distinct.by_row(distinct.texts.cast(pl.Enum(used), strict=False))

@@ -130,7 +130,7 @@ class Measures:
         self._tell_limits(values)
         if self.unit:
             column.learn(unit=self._unit_as_written(), percent=self.unit == "%")
-        return self.distinct.spread(whole_if_possible(pl.Series(values, nan_to_null=True)))
+        return self.distinct.by_row(whole_if_possible(pl.Series(values, nan_to_null=True)))
 
     def _unit_as_written(self) -> str:
         text = self.distinct.commonest(self.numbers & (self.read.units == self.unit).to_numpy())[0]

@@ -8,7 +8,6 @@ from typing import Any
 import polars as pl
 
 from oddsmith.errors import InputError, OddsmithWarning
-from oddsmith.tables.ahead import map_ahead
 from oddsmith.tables.column import Column
 from oddsmith.tables.formats import open_source
 from oddsmith.tables.gather import gather
@@ -16,6 +15,7 @@ from oddsmith.tables.infer import type_column
 from oddsmith.tables.options import ReadOptions
 from oddsmith.tables.source import Source, cells_of
 from oddsmith.tables.table import ColumnInfo, Finding, Table
+from oddsmith.threads import parallel_stream
 
 
 def read_table(source: Any, **options: Any) -> pl.DataFrame:
@@ -38,7 +38,9 @@ def read_table(source: Any, **options: Any) -> pl.DataFrame:
     for finding in table.notes:
         if finding.severity == "warning":
             warnings.warn(finding.message, OddsmithWarning, stacklevel=2)
-    columns = map_ahead(lambda name: _public(cells_of(table.frame, name), table.columns[name]), table.columns)
+    columns = parallel_stream(
+        lambda name: _public(cells_of(table.frame, name), table.columns[name]), table.columns
+    )
     return pl.DataFrame(dict(zip(table.columns, columns, strict=True)))
 
 
@@ -66,7 +68,7 @@ def raise_stops(file: str, findings: Sequence[Finding]) -> None:
 def type_table(source: Source, columns: dict[str, Column], options: ReadOptions) -> Table:
     """Type some or all of the columns that `describe` gave. One in doubt gets a note of severity "stop"."""
     cells = gather(source, columns, options.decimal)
-    each_typed = map_ahead(lambda name: type_column(cells.pop(name), columns[name]), columns)
+    each_typed = parallel_stream(lambda name: type_column(cells.pop(name), columns[name]), columns)
     typed = dict(zip(columns, each_typed, strict=True))
     if not options.decimal and any(column.marks.decimal == "comma" for column in columns.values()):
         source.tell("Commas in numbers were read as decimal marks.")

@@ -2,12 +2,11 @@
 
 import re
 from collections.abc import Iterator
-from itertools import islice
+from itertools import chain, islice
 
 import polars as pl
 
 from oddsmith.errors import InputError
-from oddsmith.tables.ahead import map_ahead
 from oddsmith.tables.blocks import (
     Blocks,
     Chunks,
@@ -19,9 +18,10 @@ from oddsmith.tables.blocks import (
 )
 from oddsmith.tables.body import patient_rows
 from oddsmith.tables.header import HEAD_ROWS, find_header, name_columns
+from oddsmith.tables.lines import Line, Shape, read_records, sniff_delimiter
 from oddsmith.tables.options import ReadOptions
-from oddsmith.tables.records import Record, Shape, read_records, sniff_delimiter
 from oddsmith.tables.source import Source
+from oddsmith.threads import parallel_stream
 
 SMALL_BLOCK = 300_000
 _SEP_LINE = re.compile(rb'"?sep=(.)"?[,;\t]*(?=[\r\n])', re.IGNORECASE)
@@ -69,7 +69,7 @@ class _TextFile:
         outside_quotes = re.sub(rb'"[^"]*"', b'"', start[:100_000])
         return re.search(mark + rb' +"', outside_quotes) is not None
 
-    def _records(self, block: bytes, lines_before: int) -> Iterator[Record]:
+    def _records(self, block: bytes, lines_before: int) -> Iterator[Line]:
         return read_records(block, self.delimiter, lines_before, self.source.name)
 
     def _batches(self) -> Iterator[pl.DataFrame]:
@@ -90,7 +90,9 @@ class _TextFile:
     def _patients(self) -> Iterator[pl.DataFrame]:
         line = self.head_lines
         blocks = ((block[0 if n else self.head_bytes :], last) for n, (block, last) in enumerate(self.blocks))
-        for block, last, parsed in map_ahead(self._parse_as_expected, blocks):
+        # The first block shows which columns are numbers, so the others wait for it.
+        first = map(self._parse_as_expected, islice(blocks, 1))
+        for block, last, parsed in chain(first, parallel_stream(self._parse_as_expected, blocks)):
             cells = self._parse(block, line, last=last) if parsed is None else parsed
             line += count_byte(block, "\n") if b'"' in block else cells.height
             keep = patient_rows(cells, self.header, self.source, last=last)
@@ -130,7 +132,7 @@ class _TextFile:
         schema = dict.fromkeys(map(str, range(width)), pl.String)
         return pl.DataFrame(rows, schema, orient="row").select(pl.all().replace("", None))
 
-    def _join_remarks(self, records: list[Record]) -> None:
+    def _join_remarks(self, records: list[Line]) -> None:
         """A sentence under the table is one cell, whatever commas it holds."""
         for record in reversed(records):
             if not any(record.cells):

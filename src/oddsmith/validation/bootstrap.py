@@ -11,9 +11,9 @@ from oddsmith.methods.training import Training
 from oddsmith.metrics.calibration import calibration_slopes
 from oddsmith.metrics.discrimination import Ranking
 from oddsmith.numerics.link import expit
-from oddsmith.numerics.threads import using_cores
 from oddsmith.parallel import Workers
 from oddsmith.resampling.draws import bootstrap_weights, generator
+from oddsmith.threads import using_cores
 from oddsmith.validation.experiment import Experiment, tally_resamples
 from oddsmith.validation.results import Optimism, Resamples, RiskSpread, Stability
 

@@ -6,13 +6,13 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from oddsmith.errors import OddsmithError
-from oddsmith.methods.options import COMPARATORS
-from oddsmith.methods.recipe import attempt, find_method, learn_threshold
+from oddsmith.methods.catalogue import METHODS
+from oddsmith.methods.recipe import attempt, learn_threshold
 from oddsmith.methods.training import Fit, Training
 from oddsmith.numerics.link import expit
-from oddsmith.numerics.threads import using_cores
 from oddsmith.parallel import Workers
 from oddsmith.resampling.folds import training_weights
+from oddsmith.threads import using_cores
 from oddsmith.validation.experiment import Experiment
 
 
@@ -66,11 +66,11 @@ def hold_out(
     tasks = []
     for partition, names in models.items():
         # The quick models share a task, and so their bins and imputations. Each slow one has its own.
-        quick = tuple(name for name in names if name not in COMPARATORS)
-        sets = [(name,) for name in names if name in COMPARATORS] + ([quick] if quick else [])
+        quick = tuple(name for name in names if METHODS[name].saveable)
+        sets = [(name,) for name in names if name not in quick] + ([quick] if quick else [])
         labels = experiment.partitions[partition]
         for name in names:
-            find_method(name)  # or the first task's import would pass for long work
+            _ = METHODS[name].fit  # or the first task's import would pass for long work
         folds = np.flatnonzero(np.bincount(labels[labels >= 0]))
         tasks += [_Task(partition, int(fold), names) for names in sets for fold in folds]
     held = {

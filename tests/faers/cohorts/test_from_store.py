@@ -46,7 +46,7 @@ def test_the_newest_version_is_chosen_and_deletions_dropped_before_any_filter(st
     with pytest.raises(InputError, match="--drug 'OLD' matches no case"):
         faers.cohort(store, drug="old")
     assert values(store, "drug", quarters="2018") == {4: "NEW", 5: "NEW", 6: "NEW"}
-    assert "lies outside --quarters: 1." in notes(store, quarters="2018")
+    assert "lies outside the chosen quarters: 1." in notes(store, quarters="2018")
     assert "Deletions are known up to 2019Q1." in notes(store)
 
 
@@ -154,9 +154,9 @@ def test_earlier_names_take_their_ingredient_from_later_quarters(store_of, tmp_p
         5: "ALENDRONATE",
     }
     assert "--drug matched ALENDRONATE (1); FOSAMAX (1)." in notes(store, drug="alendronate")
-    assert "no known ingredient, which --drug finds only by name: 1." in notes(store, drug="alendronate")
+    assert "no known ingredient, which can be found only by name: 1." in notes(store, drug="alendronate")
     assert values(store, "drug", by="ingredient", top_drugs=1) == dict.fromkeys([1, 5], "ALENDRONATE SODIUM")
-    assert "keeps its reported name (see --drug-map): 1." in notes(store, by="ingredient")
+    assert "keeps its reported name: 1." in notes(store, by="ingredient")
     assert faers.drugs(store, "fosa").rows() == [("FOSAMAX", "ALENDRONATE SODIUM", 1), ("FOSAVANCE", None, 1)]
 
     (tmp_path / "map.csv").write_text(

@@ -24,15 +24,16 @@ from oddsmith.faers.store import Store
 from oddsmith.files import PathLike, refuse_overwrite, replacing, write_files
 from oddsmith.parallel import Progress, no_progress
 from oddsmith.tables.write import output_format, write_batches
+from oddsmith.threads import using_cores
 
 _AS_TEXT: Any = {pl.Categorical: pl.String}
 _BATCH_ROWS = 250_000
 
 # The marks that a source may put on a case, and the note that counts each.
 _MARK_NOTES = {
-    "later_version": "Cases whose newest version, which is the one used, lies outside --quarters",
+    "later_version": "Cases whose newest version, which is the one used, lies outside the chosen quarters",
     "no_primary_suspect": "Cases with no primary suspect, which take their first drug",
-    "unmapped": "Cases whose drug has no known ingredient and keeps its reported name (see --drug-map)",
+    "unmapped": "Cases whose drug has no known ingredient and keeps its reported name",
     "age_unitless": "Ages with no unit, read as years",
     "age_refused": "Ages that are impossible or unreadable, left as gaps",
     "dose_from_text": "Doses read from free text",
@@ -42,7 +43,7 @@ _MARK_NOTES = {
 
 
 @dataclass(frozen=True)
-class Cohort:
+class CaseCohort:
     """The cases, in order of `caseid`, and how they were arrived at."""
 
     compact: pl.DataFrame
@@ -75,7 +76,8 @@ def check_output(path: PathLike, inputs: tuple[Path, ...]) -> None:
             raise InputError(f"--out {path} is among the tables of the store. Choose another folder.")
 
 
-def cohort(source: PathLike, *, progress: Progress = no_progress, **given: Any) -> Cohort:
+@using_cores()
+def cohort(source: PathLike, *, progress: Progress = no_progress, **given: Any) -> CaseCohort:
     """Build one row a case from a store, or from an export of FDA's public dashboard.
 
     The newest version of each case is chosen, and deleted cases are dropped, before any filter applies.
@@ -114,9 +116,10 @@ def cohort(source: PathLike, *, progress: Progress = no_progress, **given: Any) 
     if found.simulated:
         notes.insert(0, "The store holds simulated quarters. These cases say nothing about any real drug.")
     inputs = (path, *([Path(options.drug_map)] if options.drug_map else []))
-    return Cohort(_in_order(cases), CohortFlow(steps, tuple(notes), found.simulated), inputs)
+    return CaseCohort(_in_order(cases), CohortFlow(steps, tuple(notes), found.simulated), inputs)
 
 
+@using_cores()
 def drugs(source: PathLike, pattern: str = "", *, drug_map: PathLike | None = None) -> pl.DataFrame:
     """The suspect drugs with `pattern` anywhere in their `name` or `ingredient`, and their `cases`."""
     path, overrides = _existing(source), read_drug_map(os.fspath(drug_map)) if drug_map else {}
@@ -168,7 +171,7 @@ def _case_notes(cases: pl.DataFrame, columns: list[str], options: CohortOptions)
     if options.complete:
         yield f"The counts below are of the {cases.height:,} cases before those with a gap were dropped."
     if without := cases.height - int(cases["has_outcome"].sum()):
-        yield f"Cases with no outcome, counted as not severe (see --drop-no-outcome): {without:,}."
+        yield f"Cases with no outcome, counted as not severe: {without:,}."
     for mark, note in _MARK_NOTES.items():
         if mark in cases.columns and (marked := cases[mark].sum()):
             yield f"{note}: {marked:,}."

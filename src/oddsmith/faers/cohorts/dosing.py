@@ -117,15 +117,15 @@ def read_regimens(rows: pl.DataFrame) -> pl.DataFrame:
     unit = pl.select(code(pl.lit(units.texts))).to_series()
     amount = read_each(rows["dose_amt"], number)
     factor = unit.replace_strict(MICROGRAMS, default=None, return_dtype=pl.Float64)
-    micrograms = (amount * units.spread(factor)).round(9)
+    micrograms = (amount * units.by_row(factor)).round(9)
     coded = pl.select(
         # A coded dose in tablets or millilitres is a gap. Text is not asked for a second opinion.
-        has_coded_dose=(amount.is_not_null() & units.spread(~unit.is_in(["", "UNK"]))).fill_null(False),
+        has_coded_dose=(amount.is_not_null() & units.by_row(~unit.is_in(["", "UNK"]))).fill_null(False),
         coded_dose=pl.when(micrograms.is_finite() & (micrograms > 0)).then(micrograms),
-        coded_frequency=codes.spread(pl.Series(map(read_code, codes.texts), dtype=pl.Categorical)),
+        coded_frequency=codes.by_row(pl.Series(map(read_code, codes.texts), dtype=pl.Categorical)),
     )
     stated = read_dose_text(texts.texts).select("dose_ug", pl.col("frequency").cast(pl.Categorical))
-    return coded.with_columns(map(texts.spread, stated)).select(
+    return coded.with_columns(map(texts.by_row, stated)).select(
         dose_ug=pl.when("has_coded_dose").then("coded_dose").otherwise("dose_ug"),
         frequency=pl.coalesce("coded_frequency", "frequency"),
         dose_from_text=~pl.col("has_coded_dose") & pl.col("dose_ug").is_not_null(),

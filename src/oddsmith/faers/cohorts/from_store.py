@@ -2,7 +2,6 @@
 
 from collections import Counter
 from collections.abc import Mapping
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 
 import numpy as np
@@ -18,8 +17,7 @@ from oddsmith.faers.cohorts.spellings import code, drug_name, read_each
 from oddsmith.faers.cohorts.versions import Counts, coverage_notes, current_reports
 from oddsmith.faers.store import Store
 from oddsmith.parallel import Progress
-
-QUARTERS_AT_ONCE = 3
+from oddsmith.threads import parallel_stream
 
 _DRUG = ["primaryid", "drug_seq"]
 _NAMING = ["drugname", "prod_ai"]
@@ -37,11 +35,10 @@ def store_candidates(store: Store, selection: Selection, progress: Progress) -> 
         return _Quarter(store, quarter, current[quarter]).candidates(selection, usual)
 
     frames, left = [], Counter[str]()
-    with ThreadPoolExecutor(QUARTERS_AT_ONCE) as pool:
-        for cases, own_counts in pool.map(read, current):
-            frames.append(cases)
-            left.update(own_counts)
-            progress("Joining quarters", len(frames), len(current))
+    for cases, own_counts in parallel_stream(read, current, ahead=2):
+        frames.append(cases)
+        left.update(own_counts)
+        progress("Joining quarters", len(frames), len(current))
     simulated = any(manifest.simulated for manifest in store.manifests.values())
     return Candidates(pl.concat(frames), counts | left, list(coverage_notes(store, quarters)), simulated)
 

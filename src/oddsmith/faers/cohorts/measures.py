@@ -43,7 +43,7 @@ ADDED_FIELDS = {
 DURATION_GAPS = {
     "partial": "lack a whole start date or event date",
     "impossible": "have an impossible date or duration",
-    "filled": "have a date on the 1st, where FDA writes 01 for an unknown day (see --keep-filled-dates)",
+    "filled": "have a date on the 1st, where FDA writes 01 for an unknown day",
     "negative": "have the event before the start of therapy",
 }
 

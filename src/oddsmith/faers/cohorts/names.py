@@ -103,8 +103,8 @@ class DrugFilter(NameFilter):
     def _left_out(self, unmatched: pl.DataFrame) -> Iterator[str]:
         if unknown := unmatched.filter(pl.col("ingredient").is_null())["len"].sum():
             yield (
-                f"Other suspects with no known ingredient, which --drug finds only by name: {unknown:,}. "
-                f"Ingredients come from quarters since {FIRST_WITH_INGREDIENTS}, or from --drug-map."
+                f"Other suspects with no known ingredient, which can be found only by name: {unknown:,}. "
+                f"Ingredients come from quarters since {FIRST_WITH_INGREDIENTS}, or from a drug map."
             )
 
     def _matches(self, name: str) -> pl.Expr:
@@ -127,7 +127,7 @@ class TermFilter(NameFilter):
         else:
             rank = pl.when(~pl.col("name").is_in(_UNKNOWN_INDICATIONS)).then(0)
         ranked = terms.with_columns(rank=rank)
-        matched = rows.select("primaryid", *map(texts.spread, ranked)).drop_nulls("rank")
+        matched = rows.select("primaryid", *map(texts.by_row, ranked)).drop_nulls("rank")
         if self:
             matched = matched.sort("rank", maintain_order=True)
         return matched.filter(pl.col("primaryid").is_first_distinct()).select("primaryid", "name")

@@ -12,7 +12,7 @@ Reading = Callable[[pl.Expr], pl.Expr]
 def read_each(texts: pl.Series, reading: Reading) -> pl.Series:
     """`reading` applied to every row of `texts`, under the same name. A null stays null."""
     distinct = Distinct.of(texts)
-    return distinct.spread(pl.select(reading(pl.lit(distinct.texts))).to_series()).alias(texts.name)
+    return distinct.by_row(pl.select(reading(pl.lit(distinct.texts))).to_series()).alias(texts.name)
 
 
 def number(text: pl.Expr) -> pl.Expr:

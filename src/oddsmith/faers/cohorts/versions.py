@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from oddsmith.errors import InputError
 from oddsmith.faers.quarters import FIRST_WITH_DELETIONS, as_ranges, between, is_legacy
 from oddsmith.faers.store import Store
-from oddsmith.tables.ahead import map_ahead
+from oddsmith.threads import parallel_stream
 
 Counts = dict[str, int]
 """How many were left after each step, by the step's label."""
@@ -88,7 +88,7 @@ def _demo(
 def _highest(reports: Mapping[str, pl.DataFrame], key: str) -> dict[str, NDArray]:
     """Which rows have the highest `rank` of their `key`. Working by quarter keeps the arrays small."""
     keys = _sorted(rows[key] for rows in reports.values())
-    found = map_ahead(
+    found = parallel_stream(
         lambda rows: keys.searchsorted(rows[key].to_numpy()).astype(np.uint32), reports.values()
     )
     slots = dict(zip(reports, found, strict=True))

@@ -10,8 +10,7 @@ from oddsmith.errors import InputError
 from oddsmith.methods.details import Details, Tuning
 from oddsmith.methods.regression import lay_out
 from oddsmith.methods.training import Fit, Training
-from oddsmith.methods.tuning import total_log_loss
-from oddsmith.numerics.link import expit, logit
+from oddsmith.numerics.link import expit, log_losses, logit
 
 Setting = dict[str, float]
 SUREST_RISK = 0.999
@@ -62,7 +61,7 @@ class Features:
 
     def loss(self, log_odds: np.ndarray) -> float:
         weights = self.training.weights
-        return total_log_loss(log_odds, self.training.frame.y, weights) / float(weights.sum())
+        return float(weights @ log_losses(log_odds, self.training.frame.y) / weights.sum())
 
     def search(
         self, settings: Sequence[Setting], unseen: Callable[[Setting], np.ndarray]

@@ -3,6 +3,7 @@
 import math
 from dataclasses import replace
 
+from oddsmith.methods.catalogue import METHODS
 from oddsmith.methods.details import Coefficient, Details, EffectCurve
 from oddsmith.report import names, text
 from oddsmith.report.charts import GUIDE, RULE, Axis, Chart, Line, band, ends, round_values, uprights, whisker
@@ -23,7 +24,7 @@ def section(results: FitResults) -> Section:
         "An odds ratio over 1 means more risk and one under 1 less, between patients who are otherwise "
         "alike. These are associations, not the effects of changing anything."
     )
-    if results.model == "naive-bayes":
+    if not METHODS[results.model].adjusted:
         introduction = (
             "An odds ratio over 1 means more risk and one under 1 less. Naive Bayes takes each predictor on "
             "its own, so these are not adjusted for one another."

@@ -1,5 +1,6 @@
 """The methods of a manuscript, written from what was really run."""
 
+from oddsmith.methods.catalogue import METHODS
 from oddsmith.methods.details import Details
 from oddsmith.model.schema import Model
 from oddsmith.report import names, text
@@ -9,11 +10,6 @@ from oddsmith.report.sections.performance import scheme
 from oddsmith.report.sections.robustness import enough_rows
 from oddsmith.study.results import ExternalResults, FitResults, ModelResults, Results
 
-WEIGHT_SCORES = {
-    "weighted-chi2": "chi-square statistic",
-    "weighted-ig": "information gain",
-    "weighted-kl": "Kullback-Leibler measure",
-}
 MEASURES = (
     "We assessed discrimination by the area under the ROC curve (AUC), calibration by its slope, its "
     "intercept and a smoothed curve, overall accuracy by the Brier score, and clinical value by net benefit."
@@ -25,9 +21,7 @@ def of_fit(results: FitResults, model: Model | None) -> Section:
     paragraphs = (
         text.sentences(_data(results), _predictors(results), _gaps(results), enough_rows(results)),
         text.sentences(_model(results, details), _inference(results, details), _threshold(results, model)),
-        text.sentences(
-            _validation(results), _software(results), f"The random seed was {results.options['seed']}."
-        ),
+        text.sentences(_validation(results), _software(results), f"The random seed was {results.run.seed}."),
     )
     return Section.of("methods", "Methods", *map(Paragraph, paragraphs))
 
@@ -62,13 +56,12 @@ def _data(results: Results) -> str:
 
 
 def _predictors(results: FitResults) -> str:
-    options = results.options
     labels = [names.label(results, column) for column in results.predictors]
     bands = [
         f"{names.label(results, column)} at {text.listing(text.measure(edge, 6) for edge in edges)}"
-        for column, edges in options.get("bands", {}).items()
+        for column, edges in results.run.bands.items()
     ]
-    least = options.get("event_at_least")
+    least = results.run.event_at_least
     return text.sentences(
         least is not None and f"The event was a measurement of {text.measure(least, 6)} or more.",
         labels
@@ -79,23 +72,23 @@ def _predictors(results: FitResults) -> str:
 
 
 def _gaps(results: FitResults) -> str:
-    options, dropped = results.options, results.data.rows_dropped
+    details, dropped = saved_details(results), results.data.rows_dropped
     if dropped:
         return (
             f"We left out {text.counted(dropped, 'row')} with a missing predictor (a complete-case analysis)."
         )
     if not any(row.kind == "gap" for row in results.table_one):
         return "No predictor had missing values."
-    if options["missing"] == "impute":
-        pooled = "Rubin" in (saved_details(results).intervals or "")
+    if details.imputations:
+        pooled = "Rubin" in (details.intervals or "")
         return (
-            f"Missing values were imputed {options['imputations']} times by chained equations, and "
+            f"Missing values were imputed {details.imputations} times by chained equations, and "
             f"{'the estimates were pooled' if pooled else 'the model was fitted to all the sets at once'}. "
             "Imputation was repeated in each resample, without the outcomes of held-out rows."
         )
-    if results.model == "naive-bayes":
+    if not METHODS[results.model].adjusted:
         return "A missing value contributed nothing to a patient's risk."
-    binned = bool(saved_details(results).cuts) and options["continuous"] == "bins"
+    binned = details.cuts and not any(row.kind == "slope" for row in details.coefficients)
     return (
         "No row was dropped for a missing predictor: a missing category was a level of its own, and a "
         f"missing number {'a bin of its own' if binned else 'took the training median and an indicator'}. "
@@ -104,82 +97,24 @@ def _gaps(results: FitResults) -> str:
 
 
 def _model(results: FitResults, details: Details) -> str:
-    options, name = results.options, results.model
     pairs = [test.columns for test in details.tests if len(test.columns) > 1]
     pairs += [(each.column, each.partner[0]) for each in details.coefficients if each.partner]
-    rescaled = name in WEIGHT_SCORES or name == "naive-bayes" or options["balance"]
+    collinear = [names.label(results, each.column) for each in details.collinearity if each.dropped]
+    estimation = details.estimation if METHODS[results.model].adjusted else ""
     return text.sentences(
-        f"The model was {names.model_phrase(name)}"
-        + (f", estimated by {details.estimation}." if details.estimation and name != "naive-bayes" else "."),
-        _recipe(results, details),
+        f"The model was {names.model_phrase(results.model)}{estimation and ', estimated by '}{estimation}.",
+        *details.steps,
+        collinear and f"The screen dropped {text.listing(collinear)}.",
+        details.forced
+        and f"We never removed {text.listing(names.label(results, c) for c in details.forced)}.",
         pairs
         and "It included the interaction of "
         f"{text.listing(names.term_label(results, pair) for pair in dict.fromkeys(pairs))}.",
         details.separated and f"The outcome was separated by {text.listing(details.separated)}.",
         details.aliased and f"We dropped {text.listing(details.aliased)} as constant or aliased.",
-        options["balance"] and "Training rows were balanced by sampling the commoner class.",
-        rescaled
-        and (
-            "Its scores were then recalibrated to risks."
-            if options["recalibrate"]
-            else "Its scores were not recalibrated, and are not risks."
-        ),
-    )
-
-
-def _recipe(results: FitResults, details: Details) -> str:
-    options, name = results.options, results.model
-    bins = "Numbers were cut into bins by Fayyad and Irani's minimum description length rule."
-    if name in WEIGHT_SCORES:
-        return text.sentences(
-            details.cuts and bins,
-            options["continuous"] == "standardized"
-            and "They entered the model as z-scores; their bins served the weights alone.",
-            f"Each attribute was weighted by its {WEIGHT_SCORES[name]} against the outcome, and each of its "
-            "coefficients was moved away from zero by the absolute logarithm of that weight.",
-        )
-    if name == "naive-bayes":
-        return text.sentences(
-            details.cuts and bins, f"Likelihoods had Laplace smoothing of {options['laplace']:g}."
-        )
-    if name == "stepwise":
-        return _elimination(results, details)
-    if name == "smooth":
-        shape = (
-            f"Numbers entered as restricted cubic splines with up to {options['knots']} knots, "
-            "penalised toward straight lines."
-        )
-        return text.sentences(shape, _penalty(results, details))
-    return _penalty(results, details) if name in ("ridge", "lasso") else ""
-
-
-def _penalty(results: FitResults, details: Details) -> str:
-    if results.options["penalty"] is not None:
-        return f"The penalty was fixed at {results.options['penalty']:g}."
-    if details.tuning is None:
-        return ""
-    return "The penalty was chosen by inner cross-validation on log loss."
-
-
-def _elimination(results: FitResults, details: Details) -> str:
-    options = results.options
-    unit = "single dummy columns" if options["unit"] == "column" else "whole predictors"
-    by_p = f"while the largest p-value passed {options['alpha']:g}"
-    rule = {
-        "aic": "while that lowered the AIC",
-        "p": by_p,
-        "balanced_accuracy": f"{by_p}, and took the smallest model on that path whose balanced accuracy "
-        f"in inner cross-validation was within {options['tolerance']:g} of the full model's",
-    }[options["stop"]]
-    dropped = [names.label(results, each.column) for each in details.collinearity if each.dropped]
-    limit = float(options["max_vif"])
-    return text.sentences(
-        limit < float("inf")
-        and f"Screening for variance inflation factors over {limit:g} dropped "
-        f"{text.listing(dropped) or 'no predictor'}.",
-        f"We removed {unit} backward {rule}.",
-        options["keep"]
-        and f"We never removed {text.listing(names.label(results, column) for column in options['keep'])}.",
+        details.balanced and "Training rows were balanced by sampling the commoner class.",
+        details.recalibrated and "Its scores were then recalibrated to risks.",
+        details.recalibrated is False and "Its scores were not recalibrated, and are not risks.",
     )
 
 
@@ -193,37 +128,32 @@ def _inference(results: FitResults, details: Details) -> str:
 
 
 def _threshold(results: FitResults, model: Model | None) -> str:
-    rule = results.options["threshold"]
-    if rule == "youden":
-        how = "which maximised Youden's index on the training rows"
-    elif rule.startswith("recall="):
-        how = (
-            f"the highest that caught {text.risk(float(rule.removeprefix('recall=')))} of the training events"
-        )
-    else:
-        how = "which we set ourselves"
+    rule = results.run.threshold_rule
+    how = {
+        "youden": "which maximised Youden's index on the training rows",
+        "recall": f"the highest that caught {text.risk(rule.value or 0)} of the training events",
+        "risk": "which we set ourselves",
+    }[rule.kind]
     output = "score" if model and not model.calibrated else "risk"
     return f"Patients were flagged from a {output} of {text.risk(results.threshold)}, {how}."
 
 
 def _validation(results: FitResults) -> str:
-    options = results.options
+    run = results.run
     others = [names.model_phrase(name) for name in results.validation if name != results.model]
-    draws = (
-        sum(each.planned for each in results.resamples if each.scheme == "bootstrap") or options["bootstrap"]
-    )
+    draws = sum(each.planned for each in results.resamples if each.scheme == "bootstrap")
     failed, planned = (
         sum(getattr(each, field) for each in results.resamples) for field in ("failed", "planned")
     )
     return text.sentences(
-        f"We validated the model by {'' if options['group'] else 'stratified '}{scheme(results)}"
+        f"We validated the model by {'' if run.group else 'stratified '}{scheme(results)}"
         + (
             f", and corrected for optimism with {text.counted(draws, 'bootstrap sample')} (Harrell's method)."
             if results.optimism
             else "."
         ),
         "Every step that learns from data was repeated in each resample.",
-        options["group"] and f"Rows with the same {options['group']} stayed together throughout.",
+        run.group and f"Rows with the same {run.group} stayed together throughout.",
         failed and f"Of {text.count(planned)} refits, {text.count(failed)} failed and are left out.",
         MEASURES,
         _intervals(results),
@@ -232,9 +162,9 @@ def _validation(results: FitResults) -> str:
         and "AUCs were compared with that of plain logistic regression by paired differences.",
         results.holdout and f"We also tested once on {text.count(results.holdout.test_rows)} held-out rows.",
         results.temporal
-        and f"We also trained on the earlier rows by {options['time']}, and tested on the latest "
+        and f"We also trained on the earlier rows by {run.time}, and tested on the latest "
         f"{text.count(results.temporal.test_rows)}.",
-        results.sites and f"We also left out each value of {options['sites']} in turn.",
+        results.sites and f"We also left out each value of {results.sites[0].column} in turn.",
         _subgroups(results),
     )
 

@@ -2,7 +2,8 @@
 
 from collections.abc import Mapping, Sequence
 
-from oddsmith.metrics.estimate import METRICS, Metrics
+from oddsmith.metrics.catalogue import METRICS
+from oddsmith.metrics.estimate import Metrics
 from oddsmith.report import names, text
 from oddsmith.report.document import Paragraph, Row, Section, Table
 from oddsmith.report.sections import curves
@@ -22,9 +23,9 @@ FLAG_METRICS = (
 
 
 def scheme(results: FitResults) -> str:
-    repeats = results.options.get("repeats", 1)
+    repeats = results.run.repeats
     times = f", repeated {repeats} times" if repeats > 1 else ""
-    return f"{results.options['folds']}-fold cross-validation{times}"
+    return f"{results.run.folds}-fold cross-validation{times}"
 
 
 def metrics_table(

@@ -4,7 +4,8 @@ import math
 from collections.abc import Iterator, Sequence
 from itertools import groupby
 
-from oddsmith.metrics.estimate import METRICS, Estimate
+from oddsmith.metrics.catalogue import METRICS
+from oddsmith.metrics.estimate import Estimate
 from oddsmith.metrics.sample_size import SampleSize
 from oddsmith.report import names, text
 from oddsmith.report.charts import GUIDE, THIN, Axis, Chart, Line, band, box, ends, whisker
@@ -160,7 +161,7 @@ def _split(title: str, split: SingleSplit | None) -> Table | None:
 
 
 def _strata(results: ModelResults, strata: Sequence[Stratum], name: str, where: str) -> list[Table]:
-    smallest = results.options.get("hide_counts_under", 0) if isinstance(results, FitResults) else 0
+    smallest = results.run.hide_counts_under if isinstance(results, FitResults) else 0
     overall = results.validation.get(results.model, {}).get("auc", UNDEFINED).estimate
 
     # A whole column is masked, or subtracting its other levels from the total would give a count back.

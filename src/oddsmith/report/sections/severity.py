@@ -7,7 +7,8 @@ from statistics import fmean
 
 import numpy as np
 
-from oddsmith.metrics.estimate import METRICS, Estimate
+from oddsmith.metrics.catalogue import METRICS
+from oddsmith.metrics.estimate import Estimate
 from oddsmith.report import names, text
 from oddsmith.report.charts import BLUE, INK, VERMILION, Axis, Line, Mark, Pen, box, uprights
 from oddsmith.report.document import Group, Paragraph, Row, Section, Table

@@ -8,7 +8,7 @@ from oddsmith.report.document import Row, Section, Table
 from oddsmith.study.results import FitResults, ModelResults
 
 
-class Item(NamedTuple):
+class ChecklistItem(NamedTuple):
     asks: str
     sections: tuple[str, ...]
     """The sections that answer it, where the report has them."""
@@ -18,59 +18,71 @@ class Item(NamedTuple):
 
 ALL = "All of it."
 ITEMS = (
-    Item("Title: the kind of study, its patients and its outcome", ("summary",), "Who the model is for."),
-    Item("Abstract", ("summary",), "Write it, from these figures."),
-    Item("Background: the clinical need, who will use the model, and known inequalities in health", (), ALL),
-    Item("Aims: building a model, testing one, or both", (), ALL),
-    Item("Where the data came from, and when", ("patients",), "The source, why it suits, and its dates."),
-    Item("Setting, who was eligible, and what treatment they had", (), ALL),
-    Item("Cleaning and checking of the data", ("patients",), "Whatever was done before this file was made."),
-    Item(
+    ChecklistItem(
+        "Title: the kind of study, its patients and its outcome", ("summary",), "Who the model is for."
+    ),
+    ChecklistItem("Abstract", ("summary",), "Write it, from these figures."),
+    ChecklistItem(
+        "Background: the clinical need, who will use the model, and known inequalities in health", (), ALL
+    ),
+    ChecklistItem("Aims: building a model, testing one, or both", (), ALL),
+    ChecklistItem(
+        "Where the data came from, and when", ("patients",), "The source, why it suits, and its dates."
+    ),
+    ChecklistItem("Setting, who was eligible, and what treatment they had", (), ALL),
+    ChecklistItem(
+        "Cleaning and checking of the data", ("patients",), "Whatever was done before this file was made."
+    ),
+    ChecklistItem(
         "The outcome and how it was judged",
         ("methods",),
         "Its time horizon, who judged it, and any blinding.",
     ),
-    Item(
+    ChecklistItem(
         "The predictors and how they were measured",
         ("patients", "methods"),
         "Why these; when and by whom they were measured.",
     ),
-    Item("Why the study is large enough", ("robustness",), "How its size came about."),
-    Item("What was done about missing values", ("methods", "patients"), "Why values are missing."),
-    Item("How the model was built, validated and judged", ("methods", "workings"), "Why this kind of model."),
-    Item("Any correction for unequal classes", ("methods",), ""),
-    Item(
+    ChecklistItem("Why the study is large enough", ("robustness",), "How its size came about."),
+    ChecklistItem("What was done about missing values", ("methods", "patients"), "Why values are missing."),
+    ChecklistItem(
+        "How the model was built, validated and judged", ("methods", "workings"), "Why this kind of model."
+    ),
+    ChecklistItem("Any correction for unequal classes", ("methods",), ""),
+    ChecklistItem(
         "What was done to make the model fair",
         ("subgroups",),
         "Which groups matter, and what was done for them.",
     ),
-    Item(
+    ChecklistItem(
         "What the model puts out, and how its threshold was set",
         ("thresholds", "methods"),
         "Why that threshold suits the clinic.",
     ),
-    Item(
+    ChecklistItem(
         "How the test data differ from the training data",
         ("shifts",),
         "Differences in setting, eligibility and definitions.",
     ),
-    Item("Ethical approval and consent", (), ALL),
-    Item("Funding, interests, protocol, registration, and access to data and code", (), ALL),
-    Item("How patients and the public took part", (), ALL),
-    Item(
+    ChecklistItem("Ethical approval and consent", (), ALL),
+    ChecklistItem("Funding, interests, protocol, registration, and access to data and code", (), ALL),
+    ChecklistItem("How patients and the public took part", (), ALL),
+    ChecklistItem(
         "The flow of patients, and what they were like",
         ("patients", "shifts"),
         "Key dates and length of follow-up.",
     ),
-    Item("Patients and events in each analysis", ("patients", "subgroups"), ""),
-    Item(
+    ChecklistItem("Patients and events in each analysis", ("patients", "subgroups"), ""),
+    ChecklistItem(
         "The model in full, so that others can use it", ("equation",), "The terms on which it may be reused."
     ),
-    Item("Performance with intervals, overall and by group", ("performance", "subgroups"), ""),
-    Item("Results of any updating of the model", ("update",), ""),
-    Item("What the results mean", ("summary",), "How they sit with earlier work, and with fairness."),
-    Item("Limitations", ("summary", "robustness"), "Bias in who was studied and how."),
-    Item(
+    ChecklistItem("Performance with intervals, overall and by group", ("performance", "subgroups"), ""),
+    ChecklistItem("Results of any updating of the model", ("update",), ""),
+    ChecklistItem(
+        "What the results mean", ("summary",), "How they sit with earlier work, and with fairness."
+    ),
+    ChecklistItem("Limitations", ("summary", "robustness"), "Bias in who was studied and how."),
+    ChecklistItem(
         "Use in practice: poor or missing inputs, the skill needed, and next steps",
         ("equation",),
         "Who will use it, and what research comes next.",
@@ -95,7 +107,7 @@ def section(results: ModelResults, others: Sequence[Section]) -> Section:
         "A paraphrase of the TRIPOD+AI statement (Collins et al., BMJ 2024; 385: e078378). Journals want the "
         "official form, which divides several items further."
     )
-    header = ["Item", "In this report", "Left to the authors"]
+    header = ["ChecklistItem", "In this report", "Left to the authors"]
     return Section.of(
         "tripod", "TRIPOD+AI checklist", Table("What a manuscript must report", header, rows, note, (0, 1, 2))
     )

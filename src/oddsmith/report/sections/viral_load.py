@@ -2,7 +2,8 @@
 
 import math
 
-from oddsmith.metrics.estimate import METRICS, Estimate
+from oddsmith.metrics.catalogue import METRICS
+from oddsmith.metrics.estimate import Estimate
 from oddsmith.report import names, text
 from oddsmith.report.charts import VERMILION, Axis, Dots, ends, whisker
 from oddsmith.report.document import Figure, Group, Paragraph, Row, Section, Table

@@ -34,7 +34,7 @@ def _of_one_model(results: FitResults, name: str, details: Details, new_cuts: bo
     if new_cuts:
         yield _bins(results, details)
     yield collinearity(results, details.collinearity)
-    yield path_figure(details.path, "path", "Columns" if results.options.get("unit") == "column" else "Terms")
+    yield path_figure(details.path, "path", details.kept_unit)
     yield path_table(results, details.path)
     if details.tuning:
         yield _tuning(name, details.tuning)

@@ -6,7 +6,6 @@ from oddsmith.datasets.severity import severity_cohort
 from oddsmith.datasets.viral_load import viral_load_cohort
 from oddsmith.errors import InputError
 from oddsmith.faers.flow import is_cohort
-from oddsmith.numerics.threads import using_cores
 from oddsmith.parallel import Progress, Workers
 from oddsmith.study.cohort import load_cohort
 from oddsmith.study.options import StudyOptions
@@ -19,6 +18,7 @@ from oddsmith.tables.names import matching
 from oddsmith.tables.read import load_table
 from oddsmith.tables.source import cells_of
 from oddsmith.tables.table import Table
+from oddsmith.threads import using_cores
 
 SEVERITY_ATTRIBUTES = ("indication", "sex", "drug", "frequency", "age", "duration_days", "dose_ug")
 AGE_BANDS = (10.0, 20.0, 50.0)

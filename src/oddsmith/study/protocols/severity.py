@@ -13,14 +13,15 @@ from oddsmith.methods.options import MethodOptions
 from oddsmith.methods.recipe import attempt
 from oddsmith.methods.training import Training
 from oddsmith.methods.weighted import move, moved
-from oddsmith.metrics.estimate import METRICS, Estimate, Metrics
-from oddsmith.numerics.threads import using_cores
+from oddsmith.metrics.catalogue import METRICS
+from oddsmith.metrics.estimate import Estimate, Metrics
 from oddsmith.parallel import Workers
 from oddsmith.resampling.draws import balanced_weights, generator
 from oddsmith.study.cohort import Cohort
 from oddsmith.study.protocols.options import ProtocolOptions
 from oddsmith.study.protocols.r_habits import AS_PUBLISHED, alphabetical_references
 from oddsmith.study.protocols.results import Claim, PublishedCount, Repeats, RuleExample, SeverityResults
+from oddsmith.threads import using_cores
 from oddsmith.validation.assess import Assessor, mean_metrics
 from oddsmith.validation.experiment import Experiment, tally_resamples
 from oddsmith.validation.folds import HeldOut, score_rows
@@ -76,7 +77,7 @@ class _Run:
 
 
 @dataclass(frozen=True)
-class _Task:
+class _Repeat:
     repeat: int
     per_class: int
     models: tuple[str, ...]
@@ -96,8 +97,8 @@ def run_severity(cohort: Cohort, options: ProtocolOptions, workers: Workers) -> 
     per_class = round(TRAINING_SHARE * smaller)
     models = [name for name in SHORT_NAMES if not (options.skip_tuning and name.endswith("-tuned"))]
     sets = [(name,) for name in reversed(models[4:])] + [LOGISTIC_MODELS]
-    tasks = [_Task(repeat, per_class, names) for names in sets for repeat in range(options.repeats)]
-    tasks += [_Task(repeat, per_class, LOGISTIC_MODELS, False) for repeat in range(options.repeats)]
+    tasks = [_Repeat(repeat, per_class, names) for names in sets for repeat in range(options.repeats)]
+    tasks += [_Repeat(repeat, per_class, LOGISTIC_MODELS, False) for repeat in range(options.repeats)]
     published: Runs = {name: [] for name in models}
     defaults: Runs = {name: [] for name in LOGISTIC_MODELS}
     experiment = Experiment(frame, MethodOptions(), options.seed)
@@ -165,7 +166,7 @@ def run_severity(cohort: Cohort, options: ProtocolOptions, workers: Workers) -> 
     )
 
 
-def _run(experiment: Experiment, task: _Task) -> list[_Run | OddsmithError]:
+def _run(experiment: Experiment, task: _Repeat) -> list[_Run | OddsmithError]:
     frame, seed = experiment.frame, (experiment.seed, "severity", task.repeat)
     weights = balanced_weights(frame.y, np.ones(frame.rows), task.per_class, generator(*seed))
     tested, options, results = np.flatnonzero(weights == 0), experiment.options, list[_Run | OddsmithError]()

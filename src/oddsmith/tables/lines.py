@@ -18,7 +18,7 @@ _LEFT_OVER = re.compile(r"[\t;|]|(?<!\d),|,(?!\d)|,.*,")
 
 
 @dataclass(slots=True)
-class Record:
+class Line:
     cells: list[str]
     line: int
     last_line: int
@@ -43,12 +43,12 @@ def sniff_delimiter(start: bytes, name: str) -> str:
     return max(fits, key=fits.__getitem__) if any(fits.values()) else ","
 
 
-def read_records(block: bytes, delimiter: str, lines_before: int, name: str) -> Iterator[Record]:
+def read_records(block: bytes, delimiter: str, lines_before: int, name: str) -> Iterator[Line]:
     reader = csv.reader(lines_of(block), delimiter=delimiter, skipinitialspace=True, strict=True)
     first = lines_before + 1
     try:
         for cells in reader:
-            yield Record(cells, first, lines_before + reader.line_num)
+            yield Line(cells, first, lines_before + reader.line_num)
             first = lines_before + reader.line_num + 1
     except csv.Error:
         raise InputError(
@@ -75,7 +75,7 @@ class Shape:
         self._figures = [holds_figures(column) for column in columns]
         self._words = [any(map(is_word, column)) and not any(map(is_figure, column)) for column in columns]
 
-    def check(self, records: Sequence[Record], delimiter: str, name: str, *, cut_off: bool) -> bool:
+    def check(self, records: Sequence[Line], delimiter: str, name: str, *, cut_off: bool) -> bool:
         """Stop at a record whose cells may be under the wrong names. True if some lack their last cells.
 
         Some programs leave off a row's trailing gaps, so short rows pass where they are a habit.
@@ -101,7 +101,7 @@ class Shape:
         """Whether a row starts with a sentence, as the file's patients do not."""
         return not self._sentences and REMARK.fullmatch(row[0]) is not None and is_word(row[0])
 
-    def _wrong_length(self, record: Record, name: str, remedy: str) -> InputError:
+    def _wrong_length(self, record: Line, name: str, remedy: str) -> InputError:
         return InputError(
             f"Line {record.line:,} of {name} has {len(record.cells):,} cells, but the header has "
             f"{self.named:,}. {remedy}"

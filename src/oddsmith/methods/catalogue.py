@@ -1,0 +1,64 @@
+"""One record for each method. Its code loads on first use, so that the help need not wait for it."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from functools import partial
+from importlib import import_module
+from typing import Any
+
+
+@dataclass(frozen=True)
+class Method:
+    label: str
+    module: str
+    """The module of `oddsmith.methods` that holds it, as a function of the same name."""
+    settings: dict[str, Any] = field(default_factory=dict)
+    saveable: bool = True
+    """It gives additive terms. The others can only be compared."""
+    self_calibrating: bool = False
+    """It gives scores, and turns them into risks itself."""
+    interactions: bool = True
+    adjusted: bool = True
+    """Its effects allow for one another, and a gap can have one."""
+    inner_folds: bool = False
+    """It chooses something by cross-validation inside its training rows."""
+    moves_flags: bool = False
+    """It mainly shifts who is flagged, so plain logistic regression is always shown beside it."""
+    remedy: str = "A ridge model may do better."
+    """What to try where its risks do not match the rates seen."""
+
+    @property
+    def fit(self) -> Callable[[Any], Any]:
+        """From a `Training` to a `Fit`."""
+        module = import_module(f"oddsmith.methods.{self.module}")
+        return partial(getattr(module, self.module.rpartition(".")[2]), **self.settings)
+
+
+_score = partial(
+    Method, self_calibrating=True, interactions=False, remedy="Plain logistic regression may do better."
+)
+_weighted = partial(_score, module="weighted", moves_flags=True)
+_penalized = partial(
+    Method, module="penalized", inner_folds=True, remedy="More patients or fewer predictors would help."
+)
+_comparator = partial(Method, saveable=False)
+
+METHODS = {
+    "logistic": Method("Logistic regression", "logistic"),
+    "firth": Method("Firth logistic regression", "logistic", {"always_firth": True}),
+    "ridge": _penalized("Ridge logistic regression", settings={"lasso": False}),
+    "lasso": _penalized("Lasso logistic regression", settings={"lasso": True}),
+    "smooth": Method("Smooth logistic regression", "smooth", inner_folds=True),
+    "weighted-chi2": _weighted("Attribute-weighted (chi-square)", settings={"weighting": "chi2"}),
+    "weighted-ig": _weighted("Attribute-weighted (information gain)", settings={"weighting": "ig"}),
+    "weighted-kl": _weighted("Attribute-weighted (KL)", settings={"weighting": "kl"}),
+    "stepwise": Method("Stepwise logistic regression", "stepwise", inner_folds=True),
+    "naive-bayes": _score("Naive Bayes", "naive_bayes", adjusted=False),
+    "tree": _comparator("Decision tree", "comparators.tree"),
+    "forest": _comparator("Random forest", "comparators.forest", {"tuned": False}),
+    "forest-tuned": _comparator("Tuned random forest", "comparators.forest", {"tuned": True}),
+    "svm": _comparator("Support vector machine", "comparators.svm", {"tuned": False}),
+    "svm-tuned": _comparator("Tuned support vector machine", "comparators.svm", {"tuned": True}),
+    "boosting": _comparator("Gradient boosting", "comparators.boosting"),
+}
+SAVED_MODELS = [name for name, method in METHODS.items() if method.saveable]
