@@ -12,7 +12,7 @@ _HOMES = {
     "InputError": "errors",
     "LogisticModel": "estimators.classifiers",
     "MDLDiscretizer": "estimators.discretizer",
-    "Model": "model.schema",
+    "Model": "saved",
     "NaiveBayes": "estimators.classifiers",
     "OddsmithError": "errors",
     "OddsmithWarning": "errors",
@@ -20,10 +20,10 @@ _HOMES = {
     "SmoothLogistic": "estimators.classifiers",
     "StepwiseLogistic": "estimators.classifiers",
     "Study": "api",
-    "check": "study.check",
+    "check": "cohort.check",
     "fit": "api",
-    "load_model": "model.storage",
-    "read_table": "tables.read",
+    "load_model": "saved",
+    "read_table": "inputs.read",
     "reproduce": "api",
     "sample_size": "metrics.sample_size",
     "validate": "api",
@@ -35,6 +35,7 @@ if TYPE_CHECKING:
     from oddsmith.api import fit as fit
     from oddsmith.api import reproduce as reproduce
     from oddsmith.api import validate as validate
+    from oddsmith.cohort.check import check as check
     from oddsmith.errors import InputError as InputError
     from oddsmith.errors import OddsmithError as OddsmithError
     from oddsmith.errors import OddsmithWarning as OddsmithWarning
@@ -46,11 +47,10 @@ if TYPE_CHECKING:
     from oddsmith.estimators.classifiers import SmoothLogistic as SmoothLogistic
     from oddsmith.estimators.classifiers import StepwiseLogistic as StepwiseLogistic
     from oddsmith.estimators.discretizer import MDLDiscretizer as MDLDiscretizer
+    from oddsmith.inputs.read import read_table as read_table
     from oddsmith.metrics.sample_size import sample_size as sample_size
-    from oddsmith.model.schema import Model as Model
-    from oddsmith.model.storage import load_model as load_model
-    from oddsmith.study.check import check as check
-    from oddsmith.tables.read import read_table as read_table
+    from oddsmith.saved import Model as Model
+    from oddsmith.saved import load_model as load_model
 else:
 
     def __getattr__(name: str) -> Any:

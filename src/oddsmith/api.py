@@ -1,29 +1,31 @@
 """`fit`, `validate` and `reproduce`: results joined to their views."""
 
 import html
+import os
 import warnings
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Generic, TypeVar
+from typing import TYPE_CHECKING, Any, Generic, Literal, TypeVar
 
 from oddsmith.errors import OddsmithWarning
 from oddsmith.files import PathLike, check_outputs, write_files
-from oddsmith.model.schema import Model
-from oddsmith.model.storage import load_model
+from oddsmith.options import takes
 from oddsmith.parallel import Progress, no_progress
-from oddsmith.study.options import ExternalOptions, StudyOptions
+from oddsmith.saved import DATA, Codes, Model, Names, Scorer, load_model
+from oddsmith.study.options import ExternalOptions, OutputOptions, StudyOptions
 from oddsmith.study.results import ExternalResults, FitResults, Results
 from oddsmith.study.study_file import data_fingerprint, read_study, study_toml
 
 if TYPE_CHECKING:
-    import polars as pl
     from matplotlib.axes import Axes
 
 Kind = TypeVar("Kind", bound=Results)
+Figures = Literal["svg", "pdf", "png"]
 
 
 @dataclass(frozen=True, repr=False)
-class Study(Generic[Kind]):
+class Study(Scorer, Generic[Kind]):
     """What a study found, and every way to show it. In a notebook it shows its report."""
 
     results: Kind
@@ -32,25 +34,29 @@ class Study(Generic[Kind]):
     updated_model: Model | None = None
     """The recalibrated model, after `validate(..., update=...)`."""
     _documents: dict[str, str] = field(default_factory=dict)
-    _inputs: tuple[Any, ...] = ()
+    _inputs: tuple[Path, ...] = ()
+    """Paths alone, so that a pickled study holds no patient rows."""
     _extras: dict[str, Any] = field(default_factory=dict)
 
-    def save(self, folder: PathLike, **extras: Any) -> list[Path]:
-        """Write every file of the study, or none of them. `docx=True` and `figures="pdf"` add to them."""
-        wanted = self._extras | extras
+    @takes(OutputOptions, folder="Where to write.")
+    def save(
+        self, folder: PathLike, *, docx: bool | None = None, figures: Figures | None = None
+    ) -> list[Path]:
+        """Write every file of the study, or none of them."""
+        wanted = OutputOptions.parse(self._extras | OutputOptions.among(locals()))
         contents: dict[str, str | bytes] = {
             "report.html": self.html(),
             "results.json": self.results.to_json(),
         }
         contents |= self._documents
-        if wanted.get("docx"):
+        if wanted.docx:
             from oddsmith.report import word
 
             contents["report.docx"] = word.render(self.results, self.model)
-        if wanted.get("figures"):
-            from oddsmith.report import figures
+        if wanted.figures:
+            from oddsmith.report import figures as drawing
 
-            drawn = figures.files(self.results, self.model, wanted["figures"])
+            drawn = drawing.files(self.results, self.model, wanted.figures)
             contents |= {f"figures/{name}": content for name, content in drawn.items()}
         files = {Path(folder) / name: content for name, content in contents.items()}
         check_outputs(files, self._inputs)
@@ -63,11 +69,10 @@ class Study(Generic[Kind]):
 
         return render(self.results, self.model)
 
-    def predict(self, data: Any, **options: Any) -> "pl.DataFrame":
-        """Score patients, as `Model.predict` does."""
+    def _scoring_model(self) -> Model:
         if self.model is None:
             raise AttributeError("A reproduced protocol saves no model. Use `fit`.")
-        return (self.updated_model or self.model).predict(data, **options)
+        return self.updated_model or self.model
 
     def figures(self) -> list[str]:
         """The names that `plot` takes."""
@@ -106,69 +111,128 @@ class Study(Generic[Kind]):
         return f'<iframe sandbox title="oddsmith report" srcdoc="{page}" style="{style}"></iframe>'
 
 
+@takes(
+    StudyOptions,
+    data=DATA,
+    study="A `study.toml` to repeat. Anything else that is given overrides it.",
+    progress="Called with (stage, done, total) as the work goes on.",
+)
 def fit(
     data: Any = None,
     outcome: str | None = None,
     *,
+    event: str | float | bool | None = None,
+    event_at_least: float | None = None,
+    predictors: Names | None = None,
+    exclude: Names | None = None,
+    allow: Names | None = None,
+    group: str | None = None,
+    subgroups: Names | None = None,
+    sites: str | None = None,
+    time: str | None = None,
+    model: str | None = None,
+    compare: Names | None = None,
+    folds: int | None = None,
+    repeats: int | None = None,
+    bootstrap: int | None = None,
+    holdout: float | None = None,
+    missing: Literal["indicator", "complete-case", "impute"] | None = None,
+    imputations: int | None = None,
+    reference: Mapping[str, str] | Names | None = None,
+    bands: Mapping[str, Sequence[float]] | Names | None = None,
+    interactions: Sequence[str | tuple[str, str]] | None = None,
+    threshold: str | float | None = None,
+    balance: bool | None = None,
+    recalibrate: bool | None = None,
+    continuous: Literal["bins", "standardized"] | None = None,
+    laplace: float | None = None,
+    max_vif: float | None = None,
+    unit: Literal["term", "column"] | None = None,
+    stop: Literal["balanced_accuracy", "p", "aic"] | None = None,
+    alpha: float | None = None,
+    tolerance: float | None = None,
+    keep: Names | None = None,
+    flic: bool | None = None,
+    penalty: float | None = None,
+    knots: int | None = None,
+    labels: Mapping[str, str] | Names | None = None,
+    per: Mapping[str, float] | Names | None = None,
+    hide_counts_under: int | None = None,
+    docx: bool | None = None,
+    figures: Figures | None = None,
+    sheet: str | int | None = None,
+    encoding: str | None = None,
+    delimiter: str | None = None,
+    decimal: Literal["point", "comma"] | None = None,
+    date_order: Literal["dmy", "mdy"] | None = None,
+    header_row: int | None = None,
+    na: Codes | None = None,
+    not_na: Codes | None = None,
+    categorical: Names | None = None,
+    numeric: Names | None = None,
+    seed: int | None = None,
+    jobs: int | None = None,
+    scheduler: str | None = None,
     study: PathLike | None = None,
     progress: Progress = no_progress,
-    **options: Any,
 ) -> Study[FitResults]:
-    """Fit a risk model and validate the whole recipe that made it.
+    """Fit a risk model and validate the whole recipe that made it. `None` leaves an option at its default.
 
-    Parameters
-    ----------
-    data
-        A path, or a polars or pandas data frame.
-    outcome
-        The column to predict.
-    study
-        A `study.toml` to repeat. Anything else that is given overrides it.
-    progress
-        Called with (stage, done, total) as the work goes on.
-    **options
-        Any option of `oddsmith fit`, with underscores for hyphens.
-
-    Examples
-    --------
     >>> from oddsmith.datasets import demo
-    >>> study = fit(demo.PATH, "progressed", compare="none", bootstrap=0)
-    >>> study.results.data.event
+    >>> fit(demo.PATH, "progressed", compare="none", bootstrap=0).results.data.event
     'yes'
     """
     from oddsmith.study.run import run_study
 
-    given = {name: value for name, value in {"outcome": outcome, **options}.items() if value is not None}
+    given = StudyOptions.among(locals())
     if study is not None:
         data, saved = read_study(study, data)
         given = saved | given
     settings = StudyOptions.parse(given)
-    extras = _extras(settings)
-    fingerprint = data_fingerprint(data)
-    results, model = run_study(data, settings, progress)
+    extras, fingerprint = _extras(settings), data_fingerprint(data)
+    results, fitted = run_study(data, settings, progress)
     _warn(results)
-    documents = {"model.json": model.to_json(), "study.toml": study_toml(fingerprint, results.options)}
-    return Study(results, model, None, documents, (data, study), extras)
+    documents = {"model.json": fitted.to_json(), "study.toml": study_toml(fingerprint, results.options)}
+    return Study(results, Model.of(fitted), None, documents, _paths(data, study), extras)
 
 
-def validate(model: Model | PathLike, data: Any, **options: Any) -> Study[ExternalResults]:
-    """Test a saved model on new patients. Options are those of `oddsmith validate`."""
+@takes(ExternalOptions, model="A `Model`, or its file or folder.", data=DATA)
+def validate(
+    model: Model | PathLike,
+    data: Any,
+    *,
+    outcome: str | None = None,
+    event: str | float | bool | None = None,
+    event_at_least: float | None = None,
+    update: Literal["intercept", "slope"] | None = None,
+    group: str | None = None,
+    subgroups: Names | None = None,
+    seed: int | None = None,
+    hide_counts_under: int | None = None,
+    docx: bool | None = None,
+    figures: Figures | None = None,
+    sheet: str | int | None = None,
+    encoding: str | None = None,
+    delimiter: str | None = None,
+    decimal: Literal["point", "comma"] | None = None,
+    date_order: Literal["dmy", "mdy"] | None = None,
+    header_row: int | None = None,
+    na: Codes | None = None,
+    not_na: Codes | None = None,
+    categorical: Names | None = None,
+    numeric: Names | None = None,
+) -> Study[ExternalResults]:
+    """Test a saved model on new patients. `None` leaves an option at its default."""
     from oddsmith.study.external import run_validation
 
-    settings = ExternalOptions.parse(options)
+    settings = ExternalOptions.parse(ExternalOptions.among(locals()))
     extras = _extras(settings)
     tested = model if isinstance(model, Model) else load_model(model)
     results, updated = run_validation(tested, data, settings)
     _warn(results)
-    sources = () if isinstance(model, Model) else (model, Path(model) / "model.json")
-    return Study(
-        results,
-        tested,
-        updated,
-        {"model.json": updated.to_json()} if updated else {},
-        (data, *sources),
-        extras,
-    )
+    sources = _paths(data) if isinstance(model, Model) else _paths(data, model, Path(model) / "model.json")
+    documents = {"model.json": updated.to_json()} if updated else {}
+    return Study(results, tested, Model.of(updated) if updated else None, documents, sources, extras)
 
 
 def reproduce(
@@ -182,7 +246,11 @@ def reproduce(
     extras = _extras(settings)
     results = run_protocol(protocol, data, settings, progress)
     _warn(results)
-    return Study(results, _inputs=(data,), _extras=extras)
+    return Study(results, _inputs=_paths(data), _extras=extras)
+
+
+def _paths(*sources: object) -> tuple[Path, ...]:
+    return tuple(Path(source).absolute() for source in sources if isinstance(source, str | os.PathLike))
 
 
 def _extras(settings: Any) -> dict[str, Any]:
@@ -201,4 +269,4 @@ class DataWarning(OddsmithWarning):
 def _warn(results: Results) -> None:
     for finding in results.findings:
         if finding.severity == "warning":
-            warnings.warn(finding.message, DataWarning, stacklevel=3)
+            warnings.warn(finding.message, DataWarning, stacklevel=4)

@@ -1,12 +1,18 @@
 """Options that are declared once and serve Python, the command line and `study.toml`."""
 
 import csv
-from collections.abc import Mapping
-from typing import Annotated, Any, Self
+import inspect
+import re
+from collections.abc import Callable, Mapping
+from functools import wraps
+from typing import Annotated, Any, ParamSpec, Self, TypeVar
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, ValidationError
 
 from oddsmith.errors import InputError, suggest
+
+Arguments = ParamSpec("Arguments")
+Result = TypeVar("Result")
 
 
 def split_commas(value: Any) -> Any:
@@ -72,3 +78,51 @@ class Options(BaseModel):
             if problem["type"] == "missing":
                 raise InputError(f"{flag(name)} is required.") from None
             raise InputError(f"{flag(name)} cannot be {problem['input']!r}: {reason.rstrip('.')}.") from None
+
+    @classmethod
+    def among(cls, arguments: Mapping[str, Any]) -> dict[str, Any]:
+        """The arguments of a call that are these options, and were given."""
+        return {
+            name: value for name, value in arguments.items() if name in cls.model_fields and value is not None
+        }
+
+
+def with_parameters(
+    doc: str | None, function: Callable[..., Any], options: type[Options], own: Mapping[str, str]
+) -> str:
+    """A docstring with a Parameters section, from the options' own help and from `own` for the rest."""
+    texts = {
+        name: " ".join((field.description or "").split()) for name, field in options.model_fields.items()
+    }
+    texts = {
+        name: re.sub(r"--([a-z-]+)", lambda m: f"`{m[1].replace('-', '_')}`", text)
+        for name, text in texts.items()
+    }
+    entries = [
+        f"{name}\n    {(texts | dict(own))[name]}\n"
+        for name in inspect.signature(function).parameters
+        if name != "self"
+    ]
+    summary, mark, examples = inspect.cleandoc(doc or "").partition("\n\n>>> ")
+    ending = f"\nExamples\n--------\n>>> {examples}\n" if mark else ""
+    return f"{summary}\n\nParameters\n----------\n{''.join(entries)}{ending}"
+
+
+def takes(
+    options: type[Options], **own: str
+) -> Callable[[Callable[Arguments, Result]], Callable[Arguments, Result]]:
+    """Document a public function's parameters, and refuse a misspelt one with the nearest name."""
+
+    def decorate(function: Callable[Arguments, Result]) -> Callable[Arguments, Result]:
+        known = inspect.signature(function).parameters
+
+        @wraps(function)
+        def checked(*arguments: Arguments.args, **named: Arguments.kwargs) -> Result:
+            if stray := next((name for name in named if name not in known), None):
+                raise InputError(f"There is no option {stray!r}.{suggest(stray, known)}")
+            return function(*arguments, **named)
+
+        checked.__doc__ = with_parameters(function.__doc__, function, options, own)
+        return checked
+
+    return decorate

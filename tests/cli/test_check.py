@@ -21,5 +21,5 @@ def test_check_shows_the_reading_and_no_identifier(cli, tmp_path):
 def test_the_suggested_option_settles_a_stop(cli, tmp_path):
     code, out, err = cli("check", cohort(tmp_path), "--outcome", "low")
     assert code == 2 and "1 problem to settle" in err
-    remedy = shlex.split(out[out.index("--exclude") : out.index(" or, if known")])
+    remedy = shlex.split(out[out.index("--exclude") : out.index("Yes, keep")])
     assert cli("check", cohort(tmp_path), "--outcome", "low", *remedy).code == 0

@@ -5,14 +5,14 @@ import polars as pl
 import pytest
 from pytest import approx
 
-from oddsmith.encoding.codes import GAP
 from oddsmith.encoding.columns import Bins, Categorical, Numeric
-from oddsmith.encoding.derived import cut, with_curves, with_interactions
+from oddsmith.encoding.derived import count_parameters, cut, with_curves, with_interactions
 from oddsmith.encoding.frame import Frame
-from oddsmith.encoding.imputation import impute
+from oddsmith.encoding.imputation import _match, impute
 from oddsmith.encoding.layout import learn_layout
 from oddsmith.encoding.levels import POOL, learn_grouping, pool_rare_levels
 from oddsmith.errors import InputError
+from oddsmith.inputs.codes import GAP
 from tests.reference import encode
 from tests.simulated import patients
 
@@ -107,3 +107,26 @@ def test_imputed_values_follow_their_simulated_distribution():
     )
     for rows in (unknown[stack.origins] & side for side in (y, ~y, z > 0.5)):
         assert c[rows].mean() == approx(np.mean(1 / (1 + np.exp(0.7 + y - 1.2 * z)[rows])), abs=0.03)
+
+
+def test_the_commonest_level_is_the_reference():
+    column, y = levels([30, 20]), np.arange(50) < 29
+    assert learn_grouping(column, y, np.ones(50)).reference == 0
+
+
+def test_a_donor_is_one_of_the_five_nearest():
+    predicted = np.append(np.arange(20.0), np.full(4000, 9.5))
+    donors = _match(predicted, np.arange(20), np.arange(20, 4020), np.ones(4020), np.random.default_rng(0))
+    assert np.bincount(donors, minlength=20) / 4000 == approx(
+        [0] * 7 + [0.1, 0.2, 0.2, 0.2, 0.2, 0.1] + [0] * 7, abs=0.02
+    )
+
+
+def test_parameters_are_counted_as_the_fit_has_them():
+    frame = encode(patients(500, gaps=0.1))
+    sizes = count_parameters(frame, ["age:stage"])
+    assert sizes == {"age": 1, "dose": 2, "stage": 3, "smoker": 1, "noise": 1, "age:stage": 2}
+    assert (
+        len(learn_layout(with_interactions(frame, np.ones(500), ["age:stage"]), np.ones(500)).parameters)
+        == 11
+    )

@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 import numpy as np
+import polars as pl
 import pytest
 import statsmodels.api as sm
 from pytest import approx
@@ -66,3 +67,39 @@ def test_a_fit_scores_the_frame_that_it_is_given():
     assert fit_recipe("logistic", training(rows)).log_odds(encode(others)) == approx(expected)
     with pytest.raises(ValueError, match="no terms"):
         fit_recipe("tree", training(rows)).log_odds(encode(others))
+
+
+def test_separation_is_blamed_on_the_level_or_number_that_does_it():
+    for rows, blamed in [
+        (counted(a=(40, 0), b=(10, 9), c=(8, 11)), ["x = a"]),
+        (patients(80).select("noise", "age", y=pl.col("age") > 50), ["age"]),
+    ]:
+        assert fit_recipe("logistic", training(rows)).details.separated == blamed
+    both = patients(80).select("age", twice=pl.col("age") ** 2, y=pl.col("age") > 50)
+    assert fit_recipe("logistic", training(both)).details.separated == ["age", "twice"]
+
+
+def test_a_very_large_firth_fit_has_wald_intervals(monkeypatch):
+    given = training(patients(100).select("age", "y"))
+    for work, intervals in ((800, "profile likelihood"), (799, "Wald")):
+        monkeypatch.setattr("oddsmith.methods.inference.MOST_PROFILE_WORK", work)
+        assert fit_recipe("firth", given).details.intervals == intervals
+
+
+def test_robust_errors_summed_in_parts_agree_with_statsmodels(monkeypatch):
+    monkeypatch.setattr("oddsmith.methods.inference.SCORE_CELLS", 4)
+    rows, groups = patients(300).select("age", "dose", "y"), np.arange(300) % 60
+    given, x = training(rows), sm.add_constant(rows.drop("y").to_numpy())
+    expected = sm.Logit(rows["y"].to_numpy(), x).fit(disp=0, cov_type="cluster", cov_kwds={"groups": groups})
+    fit = fit_recipe("logistic", replace(given, frame=replace(given.frame, groups=groups)))
+    assert [row.se for row in fit.details.coefficients] == approx(expected.bse, rel=1e-6)
+
+
+def test_an_interactions_coefficients_agree_with_statsmodels():
+    rows = patients(600).select("age", "stage", "y")
+    age, stage = rows["age"].to_numpy(), [(rows["stage"] == level).to_numpy() for level in ("late", "middle")]
+    x = np.column_stack([np.ones(600), age, *stage, *((age - np.median(age)) * level for level in stage)])
+    fit = fit_recipe("logistic", training(rows, interactions="age:stage"))
+    assert [row.estimate for row in fit.details.coefficients] == approx(
+        sm.Logit(rows["y"].to_numpy(), x).fit(disp=0).params
+    )

@@ -18,6 +18,7 @@ from oddsmith.metrics.discrimination import Ranking
 from oddsmith.metrics.net_benefit import decision_curve, workloads
 from oddsmith.metrics.sample_size import r2_from_auc
 from oddsmith.numerics.link import expit, logit
+from oddsmith.numerics.splines import spline_basis
 from tests.reference import table
 
 seeds, digits = st.integers(0, 10_000), st.sampled_from([1, 8])
@@ -182,3 +183,32 @@ def test_balanced_accuracy_has_newcombes_interval():
     # It is half of one, plus half the difference of two independent shares: 30 of 40 and 20 of 80.
     limits = sm.stats.confint_proportions_2indep(30, 40, 20, 80, method="newcomb")
     assert (ours.low, ours.high) == approx([(1 + limit) / 2 for limit in limits])
+
+
+@pytest.mark.parametrize(
+    "name", ["brier", "log_loss", "accuracy", "balanced_accuracy", "specificity", "precision", "f_score"]
+)
+def test_a_rows_influence_is_the_figures_derivative_by_its_weight(name):
+    risk, y, weights = scored(0, rows=40)
+    metric, weights = METRICS[name], weights + 1
+    figures = [
+        metric.measure(Predictions(logit(risk), risk > 0.4, y, weights + step)).estimate
+        for step in 1e-5 * np.eye(40)
+    ]
+    assert np.corrcoef(figures, metric.influence(Predictions(logit(risk), risk > 0.4, y, weights)))[
+        0, 1
+    ] == approx(1)
+
+
+def test_with_a_hundred_events_the_calibration_curve_has_four_knots():
+    risk, y, _ = scored(0, rows=400)
+    knots, grid = (
+        np.quantile(logit(risk), [0.05, 0.35, 0.65, 0.95]),
+        np.linspace(*np.sort(logit(risk))[[2, -3]], 60),
+    )
+
+    def basis(x):
+        return sm.add_constant(np.column_stack([x, *spline_basis(x, knots)]))
+
+    expected = sm.Logit(y * 1, basis(logit(risk))).fit(disp=0).predict(basis(grid))
+    assert calibration_curve(logit(risk), y, np.ones(400)).observed == approx(expected, abs=1e-4)

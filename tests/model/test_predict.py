@@ -10,9 +10,10 @@ import pytest
 from pytest import approx
 
 from oddsmith.errors import InputError, OddsmithWarning
-from oddsmith.model.schema import CategoricalInput, Model, NumericInput
+from oddsmith.model.schema import CategoricalInput, NumericInput
 from oddsmith.model.scoring import load_patients, score
 from oddsmith.model.terms import LevelsTerm, LinearTerm
+from oddsmith.saved import Model
 from oddsmith.tables import formats
 from oddsmith.tables.options import ReadOptions
 
@@ -206,7 +207,7 @@ def test_caveats_travel_with_the_risks(predict):
         ),
         ("weight_kg,sex,sex\n80,male,female\n", [], "more than one column named 'sex'"),
         ("weight_kg,sex\n", [], "no rows"),
-        ("weight_kg;sex\n1.234;male\n", [], "--decimal point or --decimal comma"),
+        ("weight_kg;sex\n1.234;male\n", [], "Decimals follow a comma: --decimal comma"),
         ("weight_kg,sex\n80,male\n", ["--by", "sex"], "--by needs --top"),
         ("weight_kg,sex\n80,male\n", ["--top", 1, "--by", "site"], "no column 'site' (--by)"),
     ],

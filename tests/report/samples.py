@@ -5,7 +5,10 @@ from dataclasses import replace
 
 import numpy as np
 
+from oddsmith.cohort.cohort import Data
+from oddsmith.cohort.roles import Excluded
 from oddsmith.faers.flow import CAVEATS, CohortFlow, FlowStep
+from oddsmith.findings import Finding
 from oddsmith.methods.details import (
     AttributeWeight,
     Coefficient,
@@ -23,14 +26,13 @@ from oddsmith.metrics.discrimination import Curve, Difference
 from oddsmith.metrics.estimate import Estimate
 from oddsmith.metrics.net_benefit import DecisionCurve, Workload
 from oddsmith.metrics.sample_size import SampleSize
-from oddsmith.model.schema import CategoricalInput, Model, NumericInput
+from oddsmith.model.schema import CategoricalInput, NumericInput
 from oddsmith.model.terms import BinsTerm, InteractionTerm, LevelsTerm, LinearTerm, SplineTerm
 from oddsmith.model.threshold import ThresholdRule
+from oddsmith.saved import Model
 from oddsmith.study.options import StudyOptions
-from oddsmith.study.prepare import Excluded, Finding
 from oddsmith.study.results import (
     Cell,
-    Data,
     ExternalResults,
     FitResults,
     ModelResults,
@@ -185,8 +187,8 @@ def fit(**options):
         predictors=[QUOTES, SCRIPT, MATHS, "cd4"],
         excluded=[Excluded("patient_id", "an identifier")],
         findings=[
-            Finding("note", "patient_id", "Left out patient_id."),
-            Finding("warning", SCRIPT, f"{SCRIPT} has near-duplicate levels."),
+            Finding("left_out", "note", "patient_id", "Left out patient_id."),
+            Finding("similar_levels", "warning", SCRIPT, f"{SCRIPT} has near-duplicate levels."),
         ],
         caveats=list(CAVEATS),
         cohort_flow=CohortFlow(steps),

@@ -6,7 +6,7 @@ import re
 import numpy as np
 import pytest
 
-from oddsmith.encoding.codes import GAP
+from oddsmith.inputs.codes import GAP
 from oddsmith.model.terms import InteractionTerm, LevelsTerm, LinearTerm, log_odds
 from oddsmith.report.document import Table
 from oddsmith.report.sections import equation, nomogram

@@ -14,8 +14,8 @@ import xlsxwriter
 
 import oddsmith as om
 from oddsmith.errors import InputError
+from oddsmith.inputs.read import load_table
 from oddsmith.tables.options import ReadOptions
-from oddsmith.tables.read import load_table
 from tests.outside import program
 
 NAMES = ["age", "sex", "weight"]
@@ -79,7 +79,7 @@ def test_cells_of_mixed_types(read):
     rows = [["x", "seen"], [1.234, day], ["2,5", day], ["#DIV/0!", None], ["3,5", day], ["4,5", day]]
     table = read(workbook({"Data": rows}), "a.xlsx")
     assert table.frame.rows() == [(1.234, day), (2.5, day), (None, None), (3.5, day), (4.5, day)]
-    assert "1 spreadsheet error read as missing ('#DIV/0!')" in table.notes[-1].message
+    assert "1 spreadsheet error read as missing ('#DIV/0!')" in table.findings[-1].message
 
 
 def test_a_sheet_with_a_far_corner_is_refused(read):
@@ -121,7 +121,7 @@ def test_spss_labels_and_missing_codes(tmp_path):
     assert table.frame.schema["sex"] == pl.Enum(["male", "female"])
     assert table.frame["pain"].to_list() == [0, 3, 5, 10, 7, None] * 2
     sex = table.columns["sex"]
-    assert (sex.label, sex.ordered, sex.aliases, sex.na) == (
+    assert (sex.label, sex.ordered, sex.rule.aliases, sex.rule.na) == (
         "Sex at birth",
         True,
         {"1": "male", "2": "female"},

@@ -145,7 +145,7 @@ def test_a_zip_of_two_files_asks_which(read):
     with zipfile.ZipFile(content, "w") as archive:
         archive.writestr("export/patients.csv", file())
         archive.writestr("export/codes.csv", "a,b\n1,2\n")
-    with pytest.raises(InputError, match=r"Choose one, as in --sheet export/patients\.csv"):
+    with pytest.raises(InputError, match=r"(?s)Choose one.*--sheet export/patients\.csv"):
         read(content.getvalue(), "export.zip")
     assert read(content.getvalue(), "export.zip", sheet="patients.csv").frame.rows() == ROWS
 

@@ -75,12 +75,14 @@ def test_the_same_seed_gives_the_same_numbers_for_any_jobs(backend, monkeypatch)
 def test_failed_resamples_are_counted_and_shown(monkeypatch):
     def fails_in_two_folds(training, always_firth):
         if training.seed[1:] in [("cross-validation 0", 3), ("cross-validation 0", 4)]:
-            raise ConvergenceError("No luck.")
+            raise ConvergenceError(f"No luck in {training.seed[2]}.")
         return logistic(training, always_firth=always_firth)
 
     monkeypatch.setattr("oddsmith.methods.logistic.logistic", fails_in_two_folds)
     study = om.fit(numbers(), "y", model="firth", jobs=1, **QUICK)
-    assert [(run.planned, run.failed, run.reason) for run in study.results.resamples] == [(10, 2, "No luck.")]
+    assert [(run.planned, run.failed, run.reason) for run in study.results.resamples] == [
+        (10, 2, "No luck in 3.")
+    ]
     assert "2 of 10 refits failed" in study.html()
 
 
@@ -139,6 +141,7 @@ def test_stability_counts_selections():
         patients(900), "y", model="stepwise", stop="p", compare="none", bootstrap=40
     ).results.stability
     assert stability.selected["age"] == 1 and stability.selected["noise"] < 0.5
+    assert len(stability.spread) == 20
     assert all(band.low < band.risk < band.high for band in stability.spread)
 
 

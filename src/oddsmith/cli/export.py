@@ -5,10 +5,10 @@ from typing import Any
 
 from oddsmith.cli.console import console
 from oddsmith.cli.flags import with_flags
+from oddsmith.exports.options import ExportOptions
+from oddsmith.exports.wording import caveats, subject
 from oddsmith.files import refuse_overwrite
-from oddsmith.model.exports.options import ExportOptions
-from oddsmith.model.exports.wording import caveats, subject
-from oddsmith.model.storage import load_model
+from oddsmith.saved import load_model
 
 
 @with_flags(ExportOptions)

@@ -1,6 +1,8 @@
 """Command-line flags generated from an `Options` class, so that each option is declared once."""
 
 import inspect
+import os
+import sys
 from collections.abc import Callable
 from typing import Annotated, Any, Literal, TypeVar, get_args, get_origin
 
@@ -29,6 +31,9 @@ def with_flags(options: type[Options]) -> Callable[[Command], Any]:
             for name, field in options.model_fields.items():
                 if get_origin(field.annotation) is tuple and name in given:
                     given[name] = [part for value in given[name] for part in split_commas(value)]
+            # polars keeps threads of its own, and reads their number once, as it loads.
+            if (jobs := given.get("jobs") or "").isdecimal() and int(jobs) and "polars" not in sys.modules:
+                os.environ["POLARS_MAX_THREADS"] = jobs
             command(*arguments, **given)
 
         wrapper.__name__, wrapper.__doc__ = command.__name__, command.__doc__

@@ -33,7 +33,7 @@ def command(
 
     from oddsmith.files import refuse_overwrite
     from oddsmith.model.predict import caveats, predict_to
-    from oddsmith.model.storage import load_model
+    from oddsmith.saved import load_model
     from oddsmith.tables.names import counted
 
     out = None if out == "-" else out

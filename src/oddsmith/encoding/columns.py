@@ -6,8 +6,8 @@ from typing import Literal, Self
 
 import numpy as np
 
-from oddsmith.encoding.codes import GAP
 from oddsmith.errors import InputError
+from oddsmith.inputs.codes import GAP
 from oddsmith.numerics.memo import Memo, remembered
 
 

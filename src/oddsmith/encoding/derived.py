@@ -5,11 +5,11 @@ from dataclasses import replace
 
 import numpy as np
 
-from oddsmith.encoding.codes import GAP
 from oddsmith.encoding.columns import Bins, Categorical, Numeric, Plain, Product
 from oddsmith.encoding.frame import Frame
-from oddsmith.encoding.levels import learn_grouping
+from oddsmith.encoding.levels import FEWEST_GAPS, learn_grouping
 from oddsmith.errors import InputError, suggest
+from oddsmith.inputs.codes import GAP
 from oddsmith.numerics.mdl import mdl_cuts
 from oddsmith.numerics.quantiles import median
 from oddsmith.numerics.splines import place_knots
@@ -79,6 +79,19 @@ def interacting_pairs(frame: Frame, interactions: Sequence[str]) -> list[tuple[P
             raise InputError(f"{text!r} names a column that --bands cuts. Use the bands or the interaction.")
         pairs[frozenset(names)] = pair
     return list(pairs.values())
+
+
+def count_parameters(frame: Frame, interactions: Sequence[str] = ()) -> dict[str, int]:
+    """The candidate parameters of each term, in all rows, before any selection."""
+    ones, sizes = np.ones(frame.rows), {}
+    for column in with_interactions(frame, ones, interactions).columns:
+        if isinstance(column, Numeric):
+            sizes[column.name] = 2 if len(column.gaps) >= FEWEST_GAPS else 1
+        elif isinstance(column, Categorical):
+            sizes[column.name] = max(len(learn_grouping(column, frame.y, ones).names) - 1, 0)
+        else:
+            sizes[column.name] = len(column.values)
+    return sizes
 
 
 def with_interactions(frame: Frame, weights: np.ndarray, interactions: Sequence[str]) -> Frame:

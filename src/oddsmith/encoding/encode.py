@@ -4,25 +4,20 @@ import numpy as np
 import polars as pl
 
 from oddsmith.encoding.choices import default_reference
-from oddsmith.encoding.codes import GAP
 from oddsmith.encoding.columns import Categorical, Numeric, Plain
+from oddsmith.inputs.codes import GAP
 
 
 def encode_series(series: pl.Series, name: str, *, ordered: bool = False) -> Plain:
     """Numbers stay numbers; anything else becomes the levels that occur."""
     if series.dtype.is_numeric():
         return Numeric(name, series.cast(pl.Float64).to_numpy())
-    codes, labels = level_codes(series)
-    used = np.bincount(codes + 1, minlength=len(labels) + 1)[1:] > 0
-    recode = np.append(np.cumsum(used) - 1, GAP).astype(np.min_scalar_type(-len(used) - 2))
-    levels = tuple(label for label, is_used in zip(labels, used, strict=True) if is_used)
-    return Categorical(name, recode.take(codes), levels, default_reference(levels, ordered=ordered))
-
-
-def level_codes(series: pl.Series) -> tuple[np.ndarray, list[str]]:
-    """Each row's position among an Enum's categories, or else among the sorted distinct texts."""
     kind = series.dtype
     if not isinstance(kind, pl.Enum):
         series = series.cast(pl.String)
         kind = pl.Enum(series.drop_nulls().unique().sort())
-    return series.cast(kind).to_physical().cast(pl.Int32).fill_null(GAP).to_numpy(), kind.categories.to_list()
+    codes, labels = series.cast(kind).to_physical().cast(pl.Int32).fill_null(GAP).to_numpy(), kind.categories
+    used = np.bincount(codes + 1, minlength=len(labels) + 1)[1:] > 0
+    recode = np.append(np.cumsum(used) - 1, GAP).astype(np.min_scalar_type(-len(used) - 2))
+    levels = tuple(label for label, is_used in zip(labels, used, strict=True) if is_used)
+    return Categorical(name, recode.take(codes), levels, default_reference(levels, ordered=ordered))

@@ -6,8 +6,8 @@ from math import prod
 
 import numpy as np
 
-from oddsmith.encoding.codes import GAP
 from oddsmith.encoding.columns import Categorical, Column, Numeric, Plain, Product
+from oddsmith.inputs.codes import GAP
 from oddsmith.numerics.memo import Memo, remembered
 
 FEWEST_ROWS_TO_COLLAPSE = 1000

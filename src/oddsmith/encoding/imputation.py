@@ -9,9 +9,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from oddsmith.encoding.codes import is_gap
 from oddsmith.encoding.columns import Categorical, Numeric, Plain
 from oddsmith.encoding.frame import Frame
+from oddsmith.inputs.codes import is_gap
 
 CYCLES = 5
 DONORS = 5

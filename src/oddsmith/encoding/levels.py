@@ -4,8 +4,8 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from oddsmith.encoding.codes import GAP
 from oddsmith.encoding.columns import Categorical
+from oddsmith.inputs.codes import GAP
 
 FEWEST_GAPS = 10
 """With fewer training rows than this, a gap gets no effect of its own."""

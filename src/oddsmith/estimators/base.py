@@ -1,16 +1,16 @@
 """What every classifier shares: scikit-learn's conventions around one recipe."""
 
 import warnings
-from typing import TYPE_CHECKING, Any, Self
+from typing import Any, Self
 
 import numpy as np
+import polars as pl
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils import Tags, check_random_state
 from sklearn.utils.validation import check_is_fitted
 
 from oddsmith.encoding.choices import predictor_named, with_choices
-from oddsmith.encoding.columns import Categorical
-from oddsmith.encoding.frame import Frame, unbinned
+from oddsmith.encoding.frame import Frame
 from oddsmith.errors import InputError, OddsmithWarning
 from oddsmith.estimators.copies import merge_copies
 from oddsmith.estimators.inputs import read_outcome, read_scoring, read_training, read_weights
@@ -20,23 +20,35 @@ from oddsmith.methods.recipe import fit_recipe
 from oddsmith.methods.training import Training
 from oddsmith.model.terms import log_odds
 from oddsmith.numerics.link import expit
+from oddsmith.options import core_limit, with_parameters
 from oddsmith.threads import using_cores
 
-if TYPE_CHECKING:
-    import polars as pl
+OWN_PARAMETERS = {
+    "kind": '"ridge" or "lasso".',
+    "weighting": 'What an attribute is weighted by: "chi2", "ig" (information gain) or "kl" (gain ratio).',
+    "random_state": "Fixes every random choice.",
+    "n_jobs": "Cores to use; all of them if None or -1. It changes no number.",
+}
+ATTRIBUTES = """
+Attributes
+----------
+coef_ : ndarray of shape (1, n_coefficients)
+    Log odds ratios, in the order of `summary()`.
+intercept_ : ndarray of shape (1,)
+details_ : Details
+    What the method found: aliased and separated columns, notes, and its own workings.
+"""
 
 
 class AdditiveClassifier(ClassifierMixin, BaseEstimator):
-    """X may be an array, or a pandas or polars frame with text columns and gaps. `classes_[1]` is the event.
+    """X may be an array, or a pandas or polars frame with text columns and gaps. `classes_[1]` is the event."""
 
-    Attributes
-    ----------
-    coef_ : ndarray of shape (1, n_coefficients)
-        Log odds ratios, in the order of `summary()`.
-    intercept_ : ndarray of shape (1,)
-    details_ : Details
-        What the method found: aliased and separated columns, notes, and its own workings.
-    """
+    def __init_subclass__(cls, **more: Any) -> None:
+        super().__init_subclass__(**more)
+        if cls.__module__.startswith("oddsmith."):
+            cls.__doc__ = (
+                with_parameters(cls.__doc__, cls.__init__, MethodOptions, OWN_PARAMETERS) + ATTRIBUTES
+            )
 
     def _method(self) -> str:
         raise NotImplementedError
@@ -53,8 +65,9 @@ class AdditiveClassifier(ClassifierMixin, BaseEstimator):
             )
         state = parameters.get("random_state", 0)
         seed = state if isinstance(state, int) else int(check_random_state(state).randint(2**31 - 1))
-        with using_cores():
-            columns = with_choices(read_training(self, X), options.bands, options.reference)
+        with using_cores(core_limit(parameters["n_jobs"])):
+            columns, self._rules = read_training(self, X)
+            columns = with_choices(columns, options.bands, options.reference)
             for name in options.keep:
                 predictor_named(name, {column.name: column for column in columns}, "keep")
             classes, events = read_outcome(y, columns[0].rows)
@@ -63,9 +76,6 @@ class AdditiveClassifier(ClassifierMixin, BaseEstimator):
                 frame, weights = merge_copies(frame, weights)
             fit = fit_recipe(self._method(), Training(frame, weights, options, (seed,), "estimator"))
         self.classes_, self.details_ = classes, fit.details
-        self._levels = {
-            c.name: c.levels if isinstance(c, Categorical) else None for c in map(unbinned, columns)
-        }
         self._intercept, self._terms = fit.intercept, fit.terms
         estimates = [row.estimate for row in fit.details.coefficients]
         self.intercept_, self.coef_ = np.array(estimates[:1]), np.array([estimates[1:]])
@@ -76,7 +86,7 @@ class AdditiveClassifier(ClassifierMixin, BaseEstimator):
     def decision_function(self, X: Any) -> np.ndarray:
         """Log-odds of the event. An unseen level contributes the training average."""
         check_is_fitted(self)
-        return log_odds(self._intercept, self._terms, *read_scoring(self, X, self._levels))
+        return log_odds(self._intercept, self._terms, *read_scoring(self, X, self._rules))
 
     def predict_proba(self, X: Any) -> np.ndarray:
         scores = self.decision_function(X)
@@ -87,10 +97,8 @@ class AdditiveClassifier(ClassifierMixin, BaseEstimator):
         events = self.decision_function(X) > 0
         return self.classes_[events.astype(np.intp)]
 
-    def summary(self) -> "pl.DataFrame":
+    def summary(self) -> pl.DataFrame:
         """One row for each coefficient, the intercept first. What the method cannot give is null."""
-        import polars as pl
-
         check_is_fitted(self)
         rows = self.details_.coefficients
         text = {

@@ -1,8 +1,4 @@
-"""The methods as scikit-learn classifiers.
-
-Their parameters mean what the options of `oddsmith fit` mean. All take `reference` and `bands`, which map
-a column's name to its reference level and to its band edges.
-"""
+"""The methods as scikit-learn classifiers. Their parameters mean what the options of `oddsmith fit` mean."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -33,9 +29,10 @@ class LogisticModel(AdditiveClassifier):
         flic: bool = True,
         balance: bool = False,
         random_state: Any = 0,
+        n_jobs: int | None = None,
     ) -> None:
         self.reference, self.bands, self.interactions = reference, bands, interactions
-        self.missing, self.imputations = missing, imputations
+        self.missing, self.imputations, self.n_jobs = missing, imputations, n_jobs
         self.flic, self.balance, self.random_state = flic, balance, random_state
 
     def _method(self) -> str:
@@ -61,8 +58,9 @@ class PenalizedLogistic(AdditiveClassifier):
         bands: Bands = None,
         interactions: Interactions = None,
         random_state: Any = 0,
+        n_jobs: int | None = None,
     ) -> None:
-        self.kind, self.penalty, self.random_state = kind, penalty, random_state
+        self.kind, self.penalty, self.random_state, self.n_jobs = kind, penalty, random_state, n_jobs
         self.reference, self.bands, self.interactions = reference, bands, interactions
 
     def _method(self) -> str:
@@ -81,8 +79,9 @@ class SmoothLogistic(AdditiveClassifier):
         bands: Bands = None,
         interactions: Interactions = None,
         random_state: Any = 0,
+        n_jobs: int | None = None,
     ) -> None:
-        self.knots, self.penalty, self.random_state = knots, penalty, random_state
+        self.knots, self.penalty, self.random_state, self.n_jobs = knots, penalty, random_state, n_jobs
         self.reference, self.bands, self.interactions = reference, bands, interactions
 
     def _method(self) -> str:
@@ -106,9 +105,11 @@ class AttributeWeightedLogistic(AdditiveClassifier):
         reference: References = None,
         bands: Bands = None,
         random_state: Any = 0,
+        n_jobs: int | None = None,
     ) -> None:
         self.weighting, self.continuous, self.recalibrate = weighting, continuous, recalibrate
-        self.balance, self.reference, self.bands, self.random_state = balance, reference, bands, random_state
+        self.balance, self.reference, self.bands = balance, reference, bands
+        self.random_state, self.n_jobs = random_state, n_jobs
 
     def _method(self) -> str:
         return "weighted-" + _one_of("weighting", self.weighting, ("chi2", "ig", "kl"))
@@ -135,10 +136,11 @@ class StepwiseLogistic(AdditiveClassifier):
         bands: Bands = None,
         interactions: Interactions = None,
         random_state: Any = 0,
+        n_jobs: int | None = None,
     ) -> None:
         self.unit, self.stop, self.max_vif, self.alpha, self.tolerance = unit, stop, max_vif, alpha, tolerance
         self.keep, self.reference, self.bands, self.interactions = keep, reference, bands, interactions
-        self.random_state = random_state
+        self.random_state, self.n_jobs = random_state, n_jobs
 
     def _method(self) -> str:
         return "stepwise"
@@ -152,8 +154,15 @@ class StepwiseLogistic(AdditiveClassifier):
 class NaiveBayes(AdditiveClassifier):
     """Naive Bayes over levels and MDL bins. `recalibrate=False` is `e1071::naiveBayes`, which is overconfident."""
 
-    def __init__(self, *, laplace: float = 1.0, recalibrate: bool = True, bands: Bands = None) -> None:
-        self.laplace, self.recalibrate, self.bands = laplace, recalibrate, bands
+    def __init__(
+        self,
+        *,
+        laplace: float = 1.0,
+        recalibrate: bool = True,
+        bands: Bands = None,
+        n_jobs: int | None = None,
+    ) -> None:
+        self.laplace, self.recalibrate, self.bands, self.n_jobs = laplace, recalibrate, bands, n_jobs
 
     def _method(self) -> str:
         return "naive-bayes"

@@ -1,7 +1,7 @@
-"""Arrays and data frames to encoded columns, with no copy where none is needed."""
+"""scikit-learn's X, y and sample_weight. Columns are read by the rules that `fit` uses."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+import warnings
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -9,63 +9,57 @@ from sklearn.utils.multiclass import check_classification_targets, type_of_targe
 from sklearn.utils.validation import check_array, column_or_1d, validate_data
 
 from oddsmith.encoding.choices import default_reference
-from oddsmith.encoding.codes import GAP, UNSEEN
 from oddsmith.encoding.columns import Categorical, Numeric, Plain, find_gaps
-from oddsmith.errors import InputError, suggest
-from oddsmith.tables.cells import level_key
+from oddsmith.errors import InputError, OddsmithWarning, suggest
+from oddsmith.findings import Finding, raise_stops
+from oddsmith.inputs.arrays import columns_of, learn_array, read_array
+from oddsmith.inputs.rules import LevelRule, Rule
 from oddsmith.threads import parallel_map
 
 
-@dataclass(frozen=True)
-class _Raw:
-    """A column as numbers; or as codes into `labels`, with -1 for a gap."""
-
-    values: np.ndarray
-    labels: Sequence[Any] | None = None
-    declared: bool = False
-
-
-def read_training(estimator: Any, X: Any) -> list[Plain]:
+def read_training(estimator: Any, X: Any) -> tuple[list[Plain], dict[str, Rule]]:
     """Also sets the estimator's `n_features_in_` and `feature_names_in_`."""
-    raws = _raw_columns(X := _as_table(X))
-    validate_data(estimator, X, skip_check_array=True)
-    names = list(getattr(estimator, "feature_names_in_", [f"x{at}" for at in range(len(raws))]))
+    validate_data(estimator, X := _as_table(X), skip_check_array=True)
+    names = list(getattr(estimator, "feature_names_in_", [f"x{at}" for at in range(X.shape[1])]))
     if len(set(names)) < len(names):
         raise InputError("X has two columns of the same name. Rename one.")
+    learned = parallel_map(
+        lambda pair: learn_array(*pair), zip(columns_of(X), names, strict=True), worthwhile=len(X) > 100_000
+    )
+    _tell(finding for _, _, findings in learned for finding in findings)
+    columns = [
+        Categorical(name, values, rule.levels, default_reference(rule.levels, ordered=rule.ordered))
+        if isinstance(rule, LevelRule)
+        else Numeric(name, values)
+        for name, (rule, values, _) in zip(names, learned, strict=True)
+    ]
+    return columns, {name: rule for name, (rule, _, _) in zip(names, learned, strict=True)}
 
-    def encode(at: int) -> Plain:
-        raw = raws[at]
-        numbers = None if raw.declared else _numbers(raw)
-        return _levels(raw, names[at]) if numbers is None else Numeric(names[at], numbers)
 
-    return parallel_map(encode, range(len(raws)), worthwhile=len(raws[0].values) > 100_000)
-
-
-def read_scoring(
-    estimator: Any, X: Any, levels: dict[str, tuple[str, ...] | None]
-) -> tuple[dict[str, np.ndarray], int]:
+def read_scoring(estimator: Any, X: Any, rules: dict[str, Rule]) -> tuple[dict[str, np.ndarray], int]:
     """The columns as the terms read them, matched by name where both tables have names; and the row count."""
-    raws, names = _raw_columns(X := _as_table(X)), list(getattr(X, "columns", ()))
+    given, names = columns_of(X := _as_table(X)), list(getattr(X, "columns", ()))
     if hasattr(estimator, "feature_names_in_") and names and all(isinstance(name, str) for name in names):
-        for name in levels:
-            if names.count(name) != 1:
-                raise InputError(
-                    f"X must have one column {name!r}, as it did in fit.{suggest(name, set(names) - set(levels))}"
-                )
-        raws = [raws[names.index(name)] for name in levels]
+        if lacking := next((name for name in rules if names.count(name) != 1), None):
+            raise InputError(
+                f"X must have one column {lacking!r}, as it did in fit.{suggest(lacking, set(names) - set(rules))}"
+            )
+        given = [given[names.index(name)] for name in rules]
     else:
         validate_data(estimator, X, skip_check_array=True, reset=False)
     columns = {}
-    for raw, (name, known) in zip(raws, levels.items(), strict=True):
-        values = _numbers(raw) if known is None else _positions(raw, known)
-        if values is None:
-            raise InputError(
-                f"{name!r} was numeric in fit, but now holds text. Convert it, with NaN for a gap."
-            )
-        if known is None:
-            find_gaps(values, name)
-        columns[name] = values
-    return columns, len(raws[0].values)
+    for column, (name, rule) in zip(given, rules.items(), strict=True):
+        columns[name], findings = read_array(column, name, rule)
+        _tell(findings)
+        find_gaps(columns[name], name)
+    return columns, len(X)
+
+
+def _tell(findings: Iterable[Finding]) -> None:
+    raise_stops("X", findings := list(findings))
+    for finding in findings:
+        if finding.severity == "warning":
+            warnings.warn(finding.message, OddsmithWarning, stacklevel=4)
 
 
 def read_outcome(y: Any, rows: int) -> tuple[np.ndarray, np.ndarray]:
@@ -114,81 +108,3 @@ def _as_table(X: Any) -> Any:
     if not all(X.shape):
         raise InputError(f"X is empty: its shape is {X.shape}.")
     return X
-
-
-def _raw_columns(X: Any) -> list[_Raw]:
-    if hasattr(X, "iloc"):
-        return [_from_pandas(series) for _, series in X.items()]
-    if hasattr(X, "get_columns"):
-        return [_from_polars(series.alias("cell"), series.name) for series in X.get_columns()]
-    return [_Raw(column) if X.dtype.kind in "biuf" else _from_objects(column) for column in X.T]
-
-
-def _from_pandas(series: Any) -> _Raw:
-    if series.dtype.name == "category":
-        return _Raw(series.array.codes, series.array.categories.tolist(), declared=True)
-    if series.dtype.kind in "mMc":
-        raise InputError(
-            f"{series.name!r} has dtype {series.dtype}. Work out a number from it, such as days."
-        )
-    if series.dtype.kind in "biuf":
-        return _Raw(
-            series.to_numpy()
-            if isinstance(series.dtype, np.dtype)
-            else series.to_numpy(float, na_value=np.nan)
-        )
-    codes, labels = series.factorize()
-    return _Raw(codes, labels.tolist())
-
-
-def _from_polars(series: Any, name: str) -> _Raw:
-    import polars as pl
-
-    from oddsmith.encoding.encode import level_codes
-
-    if series.dtype.is_temporal() or series.dtype.is_nested():
-        raise InputError(f"{name!r} has dtype {series.dtype}. Work out a number from it, such as days.")
-    if series.dtype.is_numeric() or series.dtype == pl.Boolean:
-        return _Raw(series.cast(pl.Float64).to_numpy())
-    return _Raw(*level_codes(series), declared=isinstance(series.dtype, pl.Enum))
-
-
-def _from_objects(column: np.ndarray) -> _Raw:
-    places: dict[str, int] = {}
-    texts = (str(cell) if cell is not None and str(cell) not in ("nan", "<NA>") else None for cell in column)
-    codes = [GAP if text is None else places.setdefault(text, len(places)) for text in texts]
-    return _Raw(np.array(codes), list(places))
-
-
-def _numbers(raw: _Raw) -> np.ndarray | None:
-    """None if the column holds any text that is not a number."""
-    if raw.labels is None:
-        return raw.values.astype(float, copy=False)
-    try:
-        numbers = [np.nan if label == "" else float(label) for label in raw.labels]
-    except (TypeError, ValueError):
-        return None
-    return np.array([*numbers, np.nan]).take(raw.values)
-
-
-def _levels(raw: _Raw, name: str) -> Categorical:
-    """Spellings that differ only in case or spacing are one level."""
-    assert raw.labels is not None
-    spelled: dict[str, str] = {}
-    for label in raw.labels if raw.declared else sorted(raw.labels, key=str):
-        spelled.setdefault(level_key(str(label)), str(label))
-    levels = tuple(level for key, level in spelled.items() if key)
-    codes = raw.values if raw.declared and len(levels) == len(raw.labels) else _positions(raw, levels)
-    return Categorical(name, codes, levels, default_reference(levels, ordered=raw.declared))
-
-
-def _positions(raw: _Raw, levels: Sequence[str]) -> np.ndarray:
-    if raw.labels is None:
-        distinct, codes = np.unique(raw.values, return_inverse=True)
-        raw = replace(
-            raw, values=codes, labels=["" if label != label else label for label in distinct.tolist()]
-        )
-    assert raw.labels is not None
-    places = {level_key(level): at for at, level in enumerate(levels)} | {"": GAP}
-    recode = [*(places.get(level_key(str(label)), UNSEEN) for label in raw.labels), GAP]
-    return np.array(recode, np.min_scalar_type(-len(levels) - 3)).take(raw.values)

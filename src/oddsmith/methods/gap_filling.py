@@ -4,8 +4,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from oddsmith.encoding.codes import is_gap
 from oddsmith.encoding.frame import unbinned
+from oddsmith.inputs.codes import is_gap
 from oddsmith.methods.additive import to_terms
 from oddsmith.methods.regression import lay_out
 from oddsmith.methods.training import Fit, Training

@@ -1,6 +1,7 @@
 """What a saved model must know of its inputs, in order to notice a patient unlike those it was trained on."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -8,15 +9,20 @@ import numpy as np
 from oddsmith.encoding.columns import Categorical, Numeric, Plain
 from oddsmith.encoding.frame import Frame, unbinned
 from oddsmith.encoding.levels import FEWEST_GAPS, learn_grouping
+from oddsmith.inputs.rules import LevelRule, NumberRule, Rule
 from oddsmith.methods.catalogue import METHODS
 from oddsmith.methods.training import Fit
 from oddsmith.model.schema import CategoricalInput, Input, NumericInput
 from oddsmith.numerics.quantiles import median
-from oddsmith.tables.table import ColumnInfo
 
 
 def describe_inputs(
-    method: str, fit: Fit, frame: Frame, about: Mapping[str, ColumnInfo]
+    method: str,
+    fit: Fit,
+    frame: Frame,
+    rules: Mapping[str, Rule | None],
+    labels: Mapping[str, str],
+    units: Mapping[str, str],
 ) -> tuple[list[Input], list[float]]:
     """The inputs that the terms use, and each term's mean contribution."""
     total = fit.log_odds(frame)
@@ -33,20 +39,19 @@ def describe_inputs(
     inputs = []
     for column in map(unbinned, frame.plain):
         if column.name in shares:
-            info = about[column.name]
+            rule = rules[column.name]
             common = {
                 "name": column.name,
-                "label": info.label,
-                "na": info.na,
+                "label": labels.get(column.name),
+                "na": rule.na if rule else (),
                 "gap_share": len(column.gaps) / frame.rows,
                 "gap_rule": _gap_rule(method, fit, column),
                 "hidden_variance": shares[column.name] if len(column.gaps) < FEWEST_GAPS else 0.0,
             }
-            inputs.append(
-                _number(column, info, common)
-                if isinstance(column, Numeric)
-                else _levels(column, frame, info, common)
-            )
+            if isinstance(column, Numeric) and isinstance(rule, NumberRule):
+                inputs.append(_number(column, replace(rule, unit=units.get(column.name)), common))
+            elif isinstance(column, Categorical) and isinstance(rule, LevelRule):
+                inputs.append(_levels(column, frame, rule, common))
     return inputs, means
 
 
@@ -73,7 +78,7 @@ def _gap_rule(method: str, fit: Fit, column: Plain) -> str:
     return "median" if own[0].kind in ("linear", "spline") else "average"
 
 
-def _number(column: Numeric, info: ColumnInfo, common: dict[str, Any]) -> Input:
+def _number(column: Numeric, rule: NumberRule, common: dict[str, Any]) -> Input:
     known = np.delete(column.values, column.gaps)
     low, high = float(known.min()), float(known.max())
     lowest, highest = plausible_range(low, high, two_valued=bool(((known == low) | (known == high)).all()))
@@ -85,8 +90,8 @@ def _number(column: Numeric, info: ColumnInfo, common: dict[str, Any]) -> Input:
     return NumericInput(
         **common,
         **summary,
-        unit=info.unit,
-        percent=info.percent,
+        unit=rule.unit,
+        percent=rule.percent,
         low=low,
         high=high,
         plausible_low=lowest,
@@ -94,11 +99,11 @@ def _number(column: Numeric, info: ColumnInfo, common: dict[str, Any]) -> Input:
     )
 
 
-def _levels(column: Categorical, frame: Frame, info: ColumnInfo, common: dict[str, Any]) -> Input:
+def _levels(column: Categorical, frame: Frame, rule: LevelRule, common: dict[str, Any]) -> Input:
     counts = column.tally(None)[: len(column.levels)]
     grouping = learn_grouping(column, frame.y, np.ones(frame.rows))
     pooled = dict.fromkeys(column.pooled, column.levels[-1])
-    codes = {code: pooled.get(level, level) for code, level in info.aliases.items()}
+    codes = {code: pooled.get(level, level) for code, level in rule.aliases.items()}
     return CategoricalInput(
         **common,
         levels=column.levels,

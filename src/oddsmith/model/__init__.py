@@ -1,1 +1,1 @@
-"""The model file: its schema, its scorer and its exports."""
+"""The model file: its schema and its scorer."""

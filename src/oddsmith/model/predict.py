@@ -10,15 +10,16 @@ import polars as pl
 
 from oddsmith.errors import OddsmithWarning
 from oddsmith.files import PathLike, refuse_overwrite
+from oddsmith.findings import Finding
 from oddsmith.model.predict_options import PredictOptions
 from oddsmith.model.predict_reasons import reasons
-from oddsmith.model.schema import Model
-from oddsmith.model.scoring import Patients, score, stream_patients
+from oddsmith.model.schema import ModelFile
+from oddsmith.model.scoring import Patients, flag_texts, score, stream_patients
 from oddsmith.tables.distinct import Distinct
+from oddsmith.tables.frames import with_index
 from oddsmith.tables.source import cells_of
-from oddsmith.tables.table import Finding
 from oddsmith.tables.write import output_format, write_batches, write_csv
-from oddsmith.threads import parallel_stream
+from oddsmith.threads import parallel_stream, using_cores
 
 NOT_A_RISK = "This model is not calibrated: its `risk` ranks patients, but is not a probability."
 
@@ -36,37 +37,23 @@ class Summary:
     """How the file was read."""
 
 
-def caveats(model: Model) -> list[str]:
+def caveats(model: ModelFile) -> list[str]:
     """What whoever reads this model's risks must be told."""
     return [*([] if model.calibrated else [NOT_A_RISK]), *model.notes]
 
 
-def predict(model: Model, data: Any, **options: Any) -> pl.DataFrame:
-    """Score a file or data frame.
-
-    Parameters
-    ----------
-    model : Model
-    data : path, "-" for standard input, or a polars or pandas DataFrame
-        Columns are matched to the model's inputs by name, whatever their case.
-    **options
-        Those of `PredictOptions`: `explain`, `top`, `by`, and the options for reading a file.
-
-    Returns
-    -------
-    polars.DataFrame
-        The columns of `data`, then `risk`, `predicted` and `flags`. A row that cannot be scored has a
-        null risk and a flag that says why. Rows are dropped or reordered only by `top`.
-    """
+@using_cores()
+def predict(model: ModelFile, data: Any, options: PredictOptions) -> pl.DataFrame:
     summary = Summary()
-    scored = _with_numbers(pl.concat(_scored(model, data, PredictOptions.parse(options), summary)), data)
+    scored = _with_numbers(pl.concat(_scored(model, with_index(data), options, summary)), data)
     told = [note.message for note in summary.notes if note.severity == "warning"]
     for message in told if model.calibrated else [NOT_A_RISK, *told]:
-        warnings.warn(message, OddsmithWarning, stacklevel=3)
+        warnings.warn(message, OddsmithWarning, stacklevel=5)
     return scored
 
 
-def predict_to(model: Model, data: Any, out: PathLike | IO[bytes], **options: Any) -> Summary:
+@using_cores()
+def predict_to(model: ModelFile, data: Any, out: PathLike | IO[bytes], **options: Any) -> Summary:
     """As `predict`, but write the rows as they are scored: to a file by its suffix, or to a stream as CSV."""
     summary = Summary()
     batches = _scored(model, data, PredictOptions.parse(options), summary)
@@ -80,7 +67,7 @@ def predict_to(model: Model, data: Any, out: PathLike | IO[bytes], **options: An
     return summary
 
 
-def _scored(model: Model, data: Any, options: PredictOptions, summary: Summary) -> Iterator[pl.DataFrame]:
+def _scored(model: ModelFile, data: Any, options: PredictOptions, summary: Summary) -> Iterator[pl.DataFrame]:
     def each_batch() -> Iterator[tuple[Patients, pl.DataFrame]]:
         stream = stream_patients(model, data, options)
         for patients, batch in parallel_stream(
@@ -103,13 +90,13 @@ def _scored(model: Model, data: Any, options: PredictOptions, summary: Summary) 
         yield batch
 
 
-def _score_batch(model: Model, patients: Patients, explain: bool) -> pl.DataFrame:
+def _score_batch(model: ModelFile, patients: Patients, explain: bool) -> pl.DataFrame:
     scores = score(model, patients)
     verdicts = pl.Series([model.non_event, model.event, None])
     ours = {
         "risk": pl.Series(scores.risk, nan_to_null=True),
         "predicted": verdicts.gather(np.where(np.isnan(scores.risk), 2, scores.risk >= model.threshold)),
-        "flags": scores.flags,
+        "flags": flag_texts(scores, patients),
         **(reasons(model, scores) if explain else {}),
     }
     theirs, taken = {}, {name.casefold() for name in (*patients.cells.columns, *ours)}
@@ -130,7 +117,7 @@ def _top(batches: Iterable[tuple[Patients, pl.DataFrame]], count: int, by: str |
     for patients, batch in batches:
         groups = pl.repeat("", batch.height, eager=True)
         if by is not None:
-            distinct = Distinct.of(cells_of(patients.cells, patients.source.find(by, "--by")))
+            distinct = Distinct(cells_of(patients.cells, patients.source.find(by, "--by")))
             groups = distinct.by_row(distinct.keys).fill_null("")
         names = batch.columns
         plain = pl.DataFrame(

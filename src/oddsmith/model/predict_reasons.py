@@ -3,13 +3,13 @@
 import numpy as np
 import polars as pl
 
-from oddsmith.model.schema import Model
+from oddsmith.model.schema import ModelFile
 from oddsmith.model.scoring import Scores
 
 REASONS = 3
 
 
-def reasons(model: Model, scores: Scores) -> dict[str, pl.Series]:
+def reasons(model: ModelFile, scores: Scores) -> dict[str, pl.Series]:
     """`reason_1` and `effect_1` to `reason_3` and `effect_3`, largest in size first.
 
     An effect is an input's terms less their training means, so that all of a patient's effects add up to

@@ -1,15 +1,12 @@
 """The model file: an intercept plus additive log-odds terms over described inputs."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, Literal, Self
+from typing import Annotated, Literal, Self
 
 from pydantic import Field, model_validator
 
 from oddsmith.files import PathLike, write_files
 from oddsmith.model.terms import InteractionTerm, LevelsTerm, Record, Term
-
-if TYPE_CHECKING:
-    import polars as pl
 
 FORMAT_VERSION = 1
 
@@ -70,7 +67,7 @@ class CategoricalInput(_Input):
 Input = Annotated[NumericInput | CategoricalInput, Field(discriminator="kind")]
 
 
-class Model(Record):
+class ModelFile(Record):
     """A saved risk model. It holds plain numbers and names, and no patient rows."""
 
     format_version: Literal[1] = 1
@@ -117,18 +114,6 @@ class Model(Record):
 
     def save(self, path: PathLike) -> None:
         write_files({Path(path): self.to_json()})
-
-    def predict(self, data: Any, **options: Any) -> "pl.DataFrame":
-        """Score a file or data frame: its own columns, then `risk`, `predicted` and `flags`."""
-        from oddsmith.model.predict import predict
-
-        return predict(self, data, **options)
-
-    def export(self, to: str, path: PathLike, **options: Any) -> None:
-        """Write the model as a "calculator", "points" card, "xlsx" workbook or "sql" query."""
-        from oddsmith.model.exports import export
-
-        export(self, to, path, **options)
 
 
 def _fits_inputs(term: Term, inputs: dict[str, Input]) -> bool:

@@ -7,11 +7,10 @@ from pydantic import ValidationError
 
 from oddsmith.errors import InputError
 from oddsmith.files import PathLike
-from oddsmith.model.schema import FORMAT_VERSION, Model
+from oddsmith.model.schema import FORMAT_VERSION, ModelFile
 
 
-def load_model(path: PathLike) -> Model:
-    """Read and validate a `model.json`, or the folder that holds one. Nothing in it is ever run."""
+def read_model(path: PathLike) -> ModelFile:
     file = Path(path) / "model.json" if Path(path).is_dir() else Path(path)
     if not file.is_file():
         raise InputError(f"There is no model file {file}. Give the model.json that `oddsmith fit` wrote.")
@@ -29,7 +28,7 @@ def load_model(path: PathLike) -> Model:
             f"version {FORMAT_VERSION}. Upgrade oddsmith."
         )
     try:
-        return Model.model_validate(content)
+        return ModelFile.model_validate(content)
     except ValidationError as error:
         problem = error.errors()[0]
         place = ".".join(map(str, problem["loc"])) or "model"

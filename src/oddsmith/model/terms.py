@@ -11,7 +11,7 @@ from typing import Annotated, Any, Literal, Self
 import numpy as np
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
-from oddsmith.encoding.codes import UNSEEN, is_gap
+from oddsmith.inputs.codes import UNSEEN, is_gap
 from oddsmith.numerics.splines import spline_basis
 
 Columns = Mapping[str, np.ndarray]

@@ -1,6 +1,6 @@
 """Which sections each kind of report has, and in what order."""
 
-from oddsmith.model.schema import Model
+from oddsmith.model.schema import ModelFile
 from oddsmith.report import names, text
 from oddsmith.report.document import Document, Paragraph, Points, Section
 from oddsmith.report.sections import (
@@ -23,7 +23,7 @@ from oddsmith.study.protocols.results import ProtocolResults, SeverityResults, V
 from oddsmith.study.results import ExternalResults, FitResults, Results
 
 
-def compose(results: Results, model: Model | None) -> Document:
+def compose(results: Results, model: ModelFile | None) -> Document:
     """The whole report. Without the model it has no equation and no nomogram."""
     data = results.data
     title = f"Risk of {names.label(results, data.outcome)} = {data.event}"
@@ -54,7 +54,7 @@ def compose(results: Results, model: Model | None) -> Document:
     )
 
 
-def _fit(results: FitResults, model: Model | None) -> list[Section]:
+def _fit(results: FitResults, model: ModelFile | None) -> list[Section]:
     written_out = [*equation.blocks(model), *nomogram.blocks(model)] if model else []
     sections = [
         summary.section(results),

@@ -12,7 +12,7 @@ import matplotlib.style
 from matplotlib.axes import Axes
 
 from oddsmith.errors import InputError, suggest
-from oddsmith.model.schema import Model
+from oddsmith.model.schema import ModelFile
 from oddsmith.report import painter, text
 from oddsmith.report.compose import compose
 from oddsmith.report.document import Document, Figure, Group, Table
@@ -26,12 +26,12 @@ METADATA = {"svg": {"Date": None}, "pdf": {"CreationDate": None}, "png": {}}
 SETTINGS = {"svg.fonttype": "none", "svg.hashsalt": "oddsmith", "pdf.fonttype": 42}
 
 
-def available(results: Results, model: Model | None) -> list[str]:
+def available(results: Results, model: ModelFile | None) -> list[str]:
     """The names that `draw` takes for these results."""
     return [block.name for block in compose(results, model).figures()]
 
 
-def draw(name: str, results: Results, model: Model | None, ax: Axes | None = None) -> Axes:
+def draw(name: str, results: Results, model: ModelFile | None, ax: Axes | None = None) -> Axes:
     """Draw one figure on `ax`, or on a new pyplot figure, which a notebook then shows.
 
     The panels of "curves" are the `child_axes` of the axes returned.
@@ -50,7 +50,7 @@ def draw(name: str, results: Results, model: Model | None, ax: Axes | None = Non
     return ax
 
 
-def files(results: Results, model: Model | None, format: Format) -> dict[str, bytes]:
+def files(results: Results, model: ModelFile | None, format: Format) -> dict[str, bytes]:
     """Every figure, by file name. One too long for a page continues in `name-2`, `name-3` and so on."""
     if format not in METADATA:
         raise InputError(f"Figures can be saved as svg, pdf or png, not as {format!r}.")

@@ -6,13 +6,13 @@ from itertools import count
 from jinja2 import Environment, PackageLoader, StrictUndefined, Template
 from markupsafe import Markup
 
-from oddsmith.model.schema import Model
+from oddsmith.model.schema import ModelFile
 from oddsmith.report import names, svg, text
 from oddsmith.report.compose import compose
 from oddsmith.study.results import Results
 
 
-def render(results: Results, model: Model | None) -> str:
+def render(results: Results, model: ModelFile | None) -> str:
     """The same results always give the same bytes."""
     numbers = {"Table": count(1), "Figure": count(1)}
     return _template().render(document=compose(results, model), number=lambda kind: next(numbers[kind]))

@@ -1,9 +1,10 @@
 """What a report calls the event, a column, a model and a coefficient."""
 
+from oddsmith.cohort.cohort import Data
 from oddsmith.methods.catalogue import METHODS
 from oddsmith.methods.details import Coefficient
 from oddsmith.report.text import measure
-from oddsmith.study.results import Data, Results
+from oddsmith.study.results import Results
 
 SIMULATED = "Simulated data: these are not real patients, nor evidence about any."
 

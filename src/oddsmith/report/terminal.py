@@ -90,7 +90,7 @@ def _data(results: Results) -> Iterator[RenderableType]:
         f"{f' ({removed})' if removed else ''}, {text.counted(len(results.predictors), 'predictor')}"
     )
     yield _line(f"Event: {names.event(data)}, in {text.count(data.events)} rows ({rate})", "bold")
-    found = patients.findings(results)
+    found = patients.findings(results, lambda finding: finding.with_flags(" "))
     # The guards say what they left out, but on a crowded screen one line for them all must do.
     if len(found) > MOST_FINDINGS and results.excluded:
         yield _line(

@@ -3,7 +3,7 @@
 from importlib.util import find_spec
 
 from oddsmith.errors import InputError
-from oddsmith.model.schema import Model
+from oddsmith.model.schema import ModelFile
 from oddsmith.study.results import Results
 
 
@@ -13,7 +13,7 @@ def require() -> None:
         raise InputError("--docx needs python-docx. Install it with: pip install python-docx")
 
 
-def render(results: Results, model: Model | None) -> bytes:
+def render(results: Results, model: ModelFile | None) -> bytes:
     require()
     from oddsmith.report.compose import compose
     from oddsmith.report.word_writer import Writer

@@ -2,146 +2,66 @@
 
 import math
 from collections.abc import Iterator
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
-import polars as pl
 
-from oddsmith.encoding.codes import UNSEEN, is_gap
-from oddsmith.encoding.columns import Categorical, Numeric, Plain
+from oddsmith.cohort.cohort import Data, strata
+from oddsmith.cohort.new_patients import new_patients
 from oddsmith.errors import InputError
+from oddsmith.inputs.codes import is_gap
 from oddsmith.methods.recalibration import calibration_line
 from oddsmith.metrics.calibration import calibration_intercept
-from oddsmith.model.schema import Input, Model
-from oddsmith.model.scoring import Scores, load_patients, score
+from oddsmith.model.schema import Input, ModelFile
 from oddsmith.model.terms import scaled
 from oddsmith.model.threshold import ThresholdRule
 from oddsmith.numerics.link import expit, logit
 from oddsmith.study import verdict
-from oddsmith.study.cohort import group_numbers, strata
+from oddsmith.study.describe import describe
 from oddsmith.study.options import ExternalOptions
-from oddsmith.study.outcome import as_outcome, read_outcome
-from oddsmith.study.results import Data, ExternalResults, Shift, Update
-from oddsmith.study.table_one import table_one
+from oddsmith.study.results import ExternalResults, Shift, Update
 from oddsmith.threads import using_cores
 from oddsmith.validation.assess import Assessor
 from oddsmith.validation.folds import HeldOut
 
+REMEDY = "Updating its intercept, or its slope too, recalibrates it."
 
+
+@using_cores()
 def run_validation(
-    model: Model, source: Any, options: ExternalOptions
-) -> tuple[ExternalResults, Model | None]:
+    model: ModelFile, source: Any, options: ExternalOptions
+) -> tuple[ExternalResults, ModelFile | None]:
     """The results, and the recalibrated model if `options.update` asks for one."""
-    patients = load_patients(model, source, options)
-    scores = score(model, patients)
-    name = patients.source.find(
-        options.outcome or model.outcome, "the outcome; give --outcome if it has another name"
-    )
-    cut = (
-        options.event_at_least
-        if options.event or options.event_at_least is not None
-        else model.event_at_least
-    )
-    as_outcome(patients.columns[name], cut)
-    group = options.group and patients.source.find(options.group, "--group")
-    subgroups = [patients.source.find(column, "--subgroups") for column in options.subgroups]
-    for column in {group, *subgroups} - {None, name}:
-        patients.columns[str(column)].lossless = True
-    table = patients.table([name, *([group] if group else []), *subgroups])
-    event = (options.event or model.event) if cut is None else None
-    outcome = read_outcome(table, name, event, cut, patients.columns[name].not_na)
-
-    used = outcome.known & ~np.isnan(scores.risk)
-    y, log_odds = outcome.y[used[outcome.known]], scores.log_odds[used]
-    unscored = _unscored(model, scores, outcome.known)
-    if y.all() or not y.any():
-        reasons = "; ".join(f"{reason} in {count:,}" for reason, count in unscored.items())
-        raise InputError(
-            f"The rows of {table.name} that the model can score do not hold both outcomes ({reasons})."
-        )
-    table = replace(table, frame=table.frame.filter(pl.Series(used)))
-    groups = group_numbers(table, group) if group else None
-    data = Data(
-        table.name,
-        len(used),
-        len(used) - len(outcome.y),
-        len(outcome.y) - len(y),
-        len(y),
-        int(y.sum()),
-        name,
-        outcome.event,
-        outcome.non_event,
-        None if groups is None else int(groups.max()) + 1,
-    )
-
-    with using_cores(1):
-        held = HeldOut(log_odds, scores.risk[used] >= model.threshold, np.zeros(len(y), np.int16))
-        assessor = Assessor(y, groups, options.seed)
-        metrics, curves = assessor.metrics([held]), assessor.curves(held, model.threshold)
-        by_subgroup = [
-            row for c in subgroups for row in assessor.strata(held, c, *strata(table, c, "--subgroups"))
-        ]
-        update = options.update and _recalibration(model, options.update, log_odds, y)
-    assert curves is not None
-    remedy = "Updating its intercept, or its slope too, recalibrates it."
-    reasons_given = [
-        *verdict.performance(metrics, calibrated=model.calibrated, remedy=remedy),
+    new = new_patients(model, source, options)
+    cohort, frame, data = new.cohort, new.cohort.frame, new.cohort.data
+    held = HeldOut(new.log_odds, expit(new.log_odds) >= model.threshold, np.zeros(frame.rows, np.int16))
+    assessor = Assessor(frame.y, frame.groups, options.seed, cohort.weights)
+    metrics, curves = assessor.metrics([held]), assessor.curves(held, model.threshold)
+    update = _recalibration(model, options.update, new.log_odds, frame.y) if options.update else None
+    reasons = [
+        *verdict.performance(metrics, calibrated=model.calibrated, remedy=REMEDY),
         *verdict.enough_to_validate(data),
     ]
     results = ExternalResults(
-        data=data,
-        predictors=[column.name for column in model.inputs],
-        excluded=[],
-        findings=[*table.notes, *outcome.findings],
-        caveats=list(model.notes),
-        labels={column.name: column.label for column in model.inputs if column.label},
-        units={c.name: c.unit for c in model.inputs if c.kind == "numeric" and c.unit},
-        table_one=table_one(
-            [_encoded(c, scores.columns[c.name][used]) for c in model.inputs], y, options.hide_counts_under
-        ),
+        **describe(cohort, options.hide_counts_under),
         validation={model.name: metrics},
         model=model.name,
         threshold=model.threshold,
-        verdict=verdict.verdict(reasons_given, verdict.EXTERNAL, data),
+        verdict=verdict.verdict(reasons, verdict.EXTERNAL, data),
         auc_interval=assessor.auc_method(held),
-        curves={model.name: curves},
-        subgroups=by_subgroup,
+        curves={model.name: curves} if curves else {},
+        subgroups=[
+            row
+            for c in new.subgroups
+            for row in assessor.strata(held, c, *strata(cohort.table, c, "--subgroups"))
+        ],
         training_rows=model.rows,
         training_events=model.events,
-        shifts=[
-            shift for column in model.inputs for shift in _shifts(column, scores.columns[column.name][used])
-        ],
-        unscored=unscored,
-        update=update or None,
+        shifts=[shift for column in model.inputs for shift in _shifts(column, frame.arrays[column.name])],
+        unscored=new.unscored,
+        update=update,
     )
     return results, _updated(model, update, data) if update else None
-
-
-def _encoded(column: Input, values: np.ndarray) -> Plain:
-    return (
-        Numeric(column.name, values)
-        if column.kind == "numeric"
-        else Categorical(column.name, values, column.levels)
-    )
-
-
-def _unscored(model: Model, scores: Scores, known: np.ndarray) -> dict[str, int]:
-    """Each refused row counts under its first fault. The cells themselves are not quoted."""
-    left, counts = known & np.isnan(scores.risk), {}
-    for column in model.inputs:
-        values = scores.columns[column.name]
-        if column.kind == "numeric":
-            reason, rows = (
-                "far outside the training range",
-                (values < column.plausible_low) | (values > column.plausible_high),
-            )
-        else:
-            reason, rows = "unseen level", values == UNSEEN
-        counts[f"{column.name}: {reason}"] = int((left & rows).sum())
-        left &= ~rows
-    counts["an unreadable number, or too much missing"] = int(left.sum())
-    return {reason: count for reason, count in counts.items() if count}
 
 
 def _shifts(column: Input, values: np.ndarray) -> Iterator[Shift]:
@@ -173,7 +93,7 @@ def _shifts(column: Input, values: np.ndarray) -> Iterator[Shift]:
         yield share("gap", None, column.gap_share, 1 - len(known) / len(values))
 
 
-def _recalibration(model: Model, kind: Any, log_odds: np.ndarray, y: np.ndarray) -> Update:
+def _recalibration(model: ModelFile, kind: Any, log_odds: np.ndarray, y: np.ndarray) -> Update:
     """A threshold that the user set as a risk stays that risk; any other moves so as to flag the same patients."""
     if kind == "slope":
         intercept, slope = calibration_line(log_odds, y, np.ones(len(y)))
@@ -190,7 +110,7 @@ def _recalibration(model: Model, kind: Any, log_odds: np.ndarray, y: np.ndarray)
     )
 
 
-def _updated(model: Model, update: Update, data: Data) -> Model:
+def _updated(model: ModelFile, update: Update, data: Data) -> ModelFile:
     changes = {
         "intercept": update.intercept + update.slope * model.intercept,
         "terms": tuple(scaled(term, update.slope) for term in model.terms),

@@ -2,14 +2,13 @@
 
 from typing import Annotated, Literal, Self
 
-from pydantic import AfterValidator, BeforeValidator, Field, field_validator, model_validator
+from pydantic import AfterValidator, Field, field_validator, model_validator
 
+from oddsmith.cohort.options import NewPatientOptions, TableOptions
 from oddsmith.errors import suggest
 from oddsmith.methods.catalogue import METHODS, SAVED_MODELS
 from oddsmith.methods.options import MethodOptions
 from oddsmith.options import PAIRS, Names, Options, core_limit
-from oddsmith.study.data_options import DataOptions
-from oddsmith.tables.options import ReadOptions
 
 DEFAULT_COMPARISON = ("logistic", "weighted-chi2", "stepwise", "naive-bayes")
 DEFAULT_DRAWS = 200
@@ -26,16 +25,7 @@ class RunOptions(Options):
     """A Dask scheduler, such as tcp://host:8786, to run resamples on. Patient data travels to its workers."""
 
 
-class GroupingOptions(Options):
-    """Patients and subgroups."""
-
-    group: str | None = None
-    """A column, such as a patient number, whose rows belong together. Errors become cluster-robust."""
-    subgroups: Names = ()
-    """Columns to report performance within, such as sex,site."""
-
-
-class ValidationOptions(GroupingOptions):
+class ValidationOptions(Options):
     """Models and validation."""
 
     model: str = "logistic"
@@ -52,10 +42,6 @@ class ValidationOptions(GroupingOptions):
     """Bootstrap draws for the saved model's optimism and stability; 0 for none. If unset, 200."""
     holdout: float | None = Field(None, gt=0, lt=1)
     """Also train once without this share of the rows, and test on it."""
-    sites: str | None = None
-    """Also leave out each value of this column in turn."""
-    time: str | None = None
-    """Also train on the earlier rows by this column, and test on the latest 30% (or the --holdout share)."""
 
     @field_validator("model")
     @classmethod
@@ -90,15 +76,13 @@ class OutputOptions(Options):
 class ReportOptions(OutputOptions):
     """Report."""
 
-    labels: Annotated[dict[str, str], PAIRS] = Field(default_factory=dict)
-    """COL=TEXT: a readable name. A unit in closing brackets is kept apart: "cd4=CD4 count (cells/mm3)"."""
     per: Annotated[dict[str, Annotated[float, Field(gt=0, allow_inf_nan=False)]], PAIRS] = Field(
         default_factory=dict
     )
     """COL=10: give this column's odds ratio per so many units. If unset, the power of ten nearest its SD."""
 
 
-class StudyOptions(RunOptions, ReportOptions, MethodOptions, ValidationOptions, DataOptions):
+class StudyOptions(RunOptions, ReportOptions, ValidationOptions, TableOptions):
     """A whole study."""
 
     @model_validator(mode="after")
@@ -113,17 +97,9 @@ class StudyOptions(RunOptions, ReportOptions, MethodOptions, ValidationOptions, 
         )
 
 
-class ExternalOptions(OutputOptions, GroupingOptions, ReadOptions):
+class ExternalOptions(OutputOptions, NewPatientOptions):
     """External validation."""
 
-    outcome: str | None = None
-    """The outcome column, if it has another name than in training."""
-    event: Annotated[
-        str | None, BeforeValidator(lambda value: str(value).lower() if isinstance(value, bool) else value)
-    ] = None
-    """The event, if it is spelled otherwise than in training."""
-    event_at_least: float | None = Field(None, allow_inf_nan=False)
-    """For a measured outcome: values from this one up are the event. If unset, as in training."""
     update: Literal["intercept", "slope"] | None = None
     """Also write a model.json recalibrated to these patients: its intercept, or its slope and intercept."""
     seed: int = Field(0, ge=0)

@@ -3,16 +3,17 @@
 import numpy as np
 import polars as pl
 
-from oddsmith.encoding.columns import Categorical
+from oddsmith.cohort.cohort import Cohort, strata
+from oddsmith.cohort.options import as_named
+from oddsmith.encoding.choices import predictor_named
+from oddsmith.encoding.columns import Numeric
 from oddsmith.errors import InputError
+from oddsmith.findings import Choice, Finding
 from oddsmith.methods.catalogue import METHODS
 from oddsmith.resampling.draws import generator
 from oddsmith.resampling.folds import NEVER_TESTED, holdout, latest, stratified_folds
-from oddsmith.study.cohort import Cohort, strata
 from oddsmith.study.options import DEFAULT_COMPARISON, DEFAULT_DRAWS, StudyOptions
-from oddsmith.study.prepare import Finding
 from oddsmith.tables.names import counted
-from oddsmith.tables.source import cells_of
 
 CROSS_VALIDATION, HOLDOUT, TEMPORAL, SITES = "cross-validation", "holdout", "temporal split", "site split"
 LATEST_SHARE = 0.3
@@ -21,30 +22,36 @@ WIDE = 400
 DRAWS_WHEN_WIDE = 20
 
 
-def resolve(cohort: Cohort) -> tuple[StudyOptions, list[Finding]]:
-    """Settle `compare` (which then starts with the saved model) and `bootstrap`."""
-    options, lighter = cohort.options, []
+def resolve(cohort: Cohort, given: StudyOptions) -> tuple[StudyOptions, list[Finding]]:
+    """Settle the columns' names, `compare` (which then starts with the saved model) and `bootstrap`."""
+    options, wide, lighter = (
+        as_named(given, list(cohort.table.columns), cohort.table.name),
+        cohort.parameters > WIDE,
+        {},
+    )
     if options.interactions and not METHODS[options.model].interactions:
         raise InputError(
             f"--model {options.model} takes each attribute alone, so it cannot have --interactions."
         )
-    width = sum(len(c.levels) - 1 if isinstance(c, Categorical) else 1 for c in cohort.frame.plain)
+    for name in options.per:
+        if not isinstance(predictor_named(name, {c.name: c for c in cohort.frame.plain}, "--per"), Numeric):
+            raise InputError(f"--per needs a numeric predictor, and {name!r} has levels.")
     named = tuple(METHODS) if "all" in options.compare else tuple(n for n in options.compare if n != "none")
     draws = DEFAULT_DRAWS if options.bootstrap is None else options.bootstrap
     if not options.compare:
-        named = tuple(name for name in DEFAULT_COMPARISON if width <= WIDE or name != "stepwise")
-        lighter += ["stepwise was not compared (--compare stepwise runs it)"] * (
-            width > WIDE and options.model != "stepwise"
-        )
-    if width > WIDE and options.bootstrap is None:
+        named = tuple(name for name in DEFAULT_COMPARISON if not wide or name != "stepwise")
+        if wide and options.model != "stepwise":
+            lighter["stepwise was not compared"] = Choice("Compare it", {"compare": list(DEFAULT_COMPARISON)})
+    if wide and options.bootstrap is None:
         draws = DRAWS_WHEN_WIDE
-        lighter.append(
-            f"the bootstrap has {draws} draws (--bootstrap {DEFAULT_DRAWS} gives the usual number)"
+        lighter[f"the bootstrap has {draws} draws"] = Choice(
+            "Draw the usual number", {"bootstrap": DEFAULT_DRAWS}
         )
     # Every comparison is against plain logistic, and a weighted model is never saved without one.
     baseline = ("logistic",) if set(named) - {options.model} or METHODS[options.model].moves_flags else ()
     models = tuple(dict.fromkeys((options.model, *baseline, *named)))
-    notes = [Finding("note", None, f"With {width:,} parameters refits are slow, so {' and '.join(lighter)}.")]
+    message = f"With {cohort.parameters:,} parameters refits are slow, so {' and '.join(lighter)}."
+    notes = [Finding("lighter_plan", "note", None, message, list(lighter.values()))]
     return options.model_copy(update={"compare": models, "bootstrap": draws}), notes if lighter else []
 
 
@@ -64,8 +71,8 @@ def cross_validation(cohort: Cohort, folds: int, repeats: int, seed: int) -> dic
     }
 
 
-def further_splits(cohort: Cohort) -> dict[str, np.ndarray]:
-    options, frame, splits = cohort.options, cohort.frame, {}
+def further_splits(cohort: Cohort, options: StudyOptions) -> dict[str, np.ndarray]:
+    frame, splits = cohort.frame, {}
     if options.time:
         splits[TEMPORAL] = latest(_times(cohort, options.time), options.holdout or LATEST_SHARE)
     elif options.holdout:
@@ -84,8 +91,8 @@ def further_splits(cohort: Cohort) -> dict[str, np.ndarray]:
 
 
 def _times(cohort: Cohort, name: str) -> np.ndarray:
-    cells = cells_of(cohort.table.frame, name)
-    if cohort.table.columns[name].dates and cells.dtype == pl.String:
+    cells = cohort.table.columns[name].cells
+    if cohort.table.columns[name].kind == "date" and cells.dtype == pl.String:
         raise InputError(
             f"The dates in {name!r} (--time) could be day-first or month-first. Give --date-order."
         )

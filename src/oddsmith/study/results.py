@@ -6,13 +6,15 @@ from typing import Any, Literal
 from pydantic_core import to_json
 
 from oddsmith import __version__
+from oddsmith.cohort.cohort import Data
+from oddsmith.cohort.roles import Excluded
 from oddsmith.faers.flow import CohortFlow
+from oddsmith.findings import Finding
 from oddsmith.methods.details import Details
 from oddsmith.metrics.discrimination import Difference
 from oddsmith.metrics.estimate import Metrics
 from oddsmith.metrics.sample_size import SampleSize
 from oddsmith.model.threshold import ThresholdRule
-from oddsmith.study.prepare import Excluded, Finding
 from oddsmith.validation.results import (
     Baselines,
     Curves,
@@ -22,24 +24,6 @@ from oddsmith.validation.results import (
     Stability,
     Stratum,
 )
-
-
-@dataclass(frozen=True)
-class Data:
-    name: str
-    rows_read: int
-    rows_without_outcome: int
-    rows_dropped: int
-    """Rows with an outcome that were not used: incomplete ones, or in `validate` those that got no risk."""
-    rows_used: int
-    events: int
-    outcome: str
-    event: str
-    non_event: str
-    groups: int | None = None
-    """How many distinct values --group has."""
-    simulated: bool = False
-    credit: str | None = None
 
 
 @dataclass(frozen=True)

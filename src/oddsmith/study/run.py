@@ -1,10 +1,13 @@
 """A study from start to end: read, fit, validate, and gather the results."""
 
 import math
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
+from oddsmith.cohort.assemble import load_cohort
+from oddsmith.cohort.cohort import Cohort, Data, strata
 from oddsmith.encoding.columns import Categorical
 from oddsmith.errors import InputError, OddsmithError
 from oddsmith.methods.catalogue import METHODS, SAVED_MODELS
@@ -14,15 +17,15 @@ from oddsmith.methods.saving import describe_inputs
 from oddsmith.methods.training import Fit, Training
 from oddsmith.metrics.estimate import Metrics
 from oddsmith.metrics.sample_size import SampleSize, largest_r2, sample_size
-from oddsmith.model.schema import Model
+from oddsmith.model.schema import ModelFile
 from oddsmith.model.threshold import ThresholdRule
 from oddsmith.parallel import Progress, Workers, no_progress
 from oddsmith.resampling.folds import training_weights
 from oddsmith.study import plan, verdict
-from oddsmith.study.cohort import Cohort, load_cohort, strata
+from oddsmith.study.describe import describe
 from oddsmith.study.odds_ratios import readable_steps, with_odds_ratios
 from oddsmith.study.options import StudyOptions
-from oddsmith.study.results import Data, FitResults, Run
+from oddsmith.study.results import FitResults, Run
 from oddsmith.threads import parallel_map, using_cores
 from oddsmith.validation.assess import Assessor
 from oddsmith.validation.bootstrap import bootstrap
@@ -34,21 +37,23 @@ SIMULATED = "This model was fitted to simulated data, and must not guide care."
 Repeats = dict[str, list[HeldOut]]
 
 
-def run_study(source: Any, given: StudyOptions, progress: Progress = no_progress) -> tuple[FitResults, Model]:
+def run_study(
+    source: Any, given: StudyOptions, progress: Progress = no_progress
+) -> tuple[FitResults, ModelFile]:
     if source is None:
         raise InputError("Give the patient table to fit, or a --study file that names one.")
     workers = Workers(given.jobs, given.scheduler, progress)
     workers.check()
     with using_cores(given.jobs):
-        return _run(load_cohort(source, given), workers)
+        return _run(load_cohort(source, given), given, workers)
 
 
-def _run(cohort: Cohort, workers: Workers) -> tuple[FitResults, Model]:
-    (options, notes), frame = plan.resolve(cohort), cohort.frame
+def _run(cohort: Cohort, given: StudyOptions, workers: Workers) -> tuple[FitResults, ModelFile]:
+    (options, notes), frame = plan.resolve(cohort, given), cohort.frame
     saved, models = options.model, options.compare
     folds, splits = (
         plan.cross_validation(cohort, options.folds, options.repeats, options.seed),
-        plan.further_splits(cohort),
+        plan.further_splits(cohort, options),
     )
     subgroups = {
         name: strata(cohort.table, name, "--subgroups", options.bands.get(name, ()))
@@ -72,7 +77,7 @@ def _run(cohort: Cohort, workers: Workers) -> tuple[FitResults, Model]:
         *([drawn.resamples] if drawn else []),
     ]
 
-    assessor, first = Assessor(frame.y, frame.groups, options.seed), repeats[saved][0]
+    assessor, first = Assessor(frame.y, frame.groups, options.seed, cohort.weights), repeats[saved][0]
     compared = _compare(assessor, repeats, model, worthwhile=not experiment.small)
     needed = _sample_size(cohort.data, details[saved].parameters, compared["validation"][saved])
     reasons = [
@@ -84,13 +89,15 @@ def _run(cohort: Cohort, workers: Workers) -> tuple[FitResults, Model]:
         *verdict.refits(saved, resamples, details[saved].separated),
     ]
     single = {
-        name: _single_split(name, cohort, held[name], assessor) for name in splits if name != plan.SITES
+        name: _single_split(name, cohort, options.time, held[name], assessor)
+        for name in splits
+        if name != plan.SITES
     }
     sites = options.sites and assessor.strata(
         held[plan.SITES][saved], options.sites, *strata(cohort.table, options.sites, "--sites")
     )
     results = FitResults(
-        **cohort.common | {"findings": cohort.common["findings"] + notes},
+        **describe(replace(cohort, findings=cohort.findings + notes), options.hide_counts_under),
         **compared,
         model=saved,
         threshold=model.threshold,
@@ -100,7 +107,7 @@ def _run(cohort: Cohort, workers: Workers) -> tuple[FitResults, Model]:
             row for name, column in subgroups.items() for row in assessor.strata(first, name, *column)
         ],
         options=options.model_dump(mode="json", exclude={"jobs", "scheduler"}),
-        run=_record(cohort, folds),
+        run=_record(cohort, options, folds),
         details=details,
         optimism=drawn.optimism if drawn else {},
         stability=drawn.stability if drawn else None,
@@ -113,8 +120,7 @@ def _run(cohort: Cohort, workers: Workers) -> tuple[FitResults, Model]:
     return results, model
 
 
-def _record(cohort: Cohort, folds: dict[str, np.ndarray]) -> Run:
-    options = cohort.options
+def _record(cohort: Cohort, options: StudyOptions, folds: dict[str, np.ndarray]) -> Run:
     return Run(
         folds=max(int(labels.max()) + 1 for labels in folds.values()),
         repeats=len(folds),
@@ -128,13 +134,13 @@ def _record(cohort: Cohort, folds: dict[str, np.ndarray]) -> Run:
     )
 
 
-def _fit_all_rows(cohort: Cohort, options: StudyOptions) -> tuple[Model, np.ndarray, dict[str, Details]]:
+def _fit_all_rows(cohort: Cohort, options: StudyOptions) -> tuple[ModelFile, np.ndarray, dict[str, Details]]:
     """The saved model, its log-odds, and the details of every model that could be saved."""
     frame = cohort.frame
     training = Training(frame, np.ones(frame.rows), options.method_options(), (options.seed,))
     fit = fit_recipe(options.model, training)
     log_odds, details = fit.log_odds(frame), {options.model: fit.details}
-    model = _saved_model(cohort, fit, learn_threshold(fit, training, log_odds))
+    model = _saved_model(cohort, options, fit, learn_threshold(fit, training, log_odds))
     for name in options.compare[1:]:
         if name in SAVED_MODELS:
             rival = attempt(name, training)
@@ -143,10 +149,17 @@ def _fit_all_rows(cohort: Cohort, options: StudyOptions) -> tuple[Model, np.ndar
     return model, log_odds, {name: with_odds_ratios(own, steps) for name, own in details.items()}
 
 
-def _saved_model(cohort: Cohort, fit: Fit, threshold: float) -> Model:
-    data, options = cohort.data, cohort.options
-    inputs, means = describe_inputs(options.model, fit, cohort.frame, cohort.table.columns)
-    return Model(
+def _saved_model(cohort: Cohort, options: StudyOptions, fit: Fit, threshold: float) -> ModelFile:
+    data = cohort.data
+    inputs, means = describe_inputs(
+        options.model,
+        fit,
+        cohort.frame,
+        {name: column.rule for name, column in cohort.table.columns.items()},
+        cohort.labels,
+        cohort.units,
+    )
+    return ModelFile(
         name=options.model,
         outcome=data.outcome,
         event=data.event,
@@ -157,7 +170,7 @@ def _saved_model(cohort: Cohort, fit: Fit, threshold: float) -> Model:
         calibrated=fit.calibrated,
         rows=data.rows_used,
         events=data.events,
-        notes=(SIMULATED, *cohort.common["caveats"]) if data.simulated else cohort.common["caveats"],
+        notes=(SIMULATED, *cohort.caveats) if data.simulated else tuple(cohort.caveats),
         intercept=fit.intercept,
         inputs=tuple(inputs),
         terms=tuple(fit.terms),
@@ -165,7 +178,7 @@ def _saved_model(cohort: Cohort, fit: Fit, threshold: float) -> Model:
     )
 
 
-def _compare(assessor: Assessor, repeats: Repeats, model: Model, *, worthwhile: bool) -> dict[str, Any]:
+def _compare(assessor: Assessor, repeats: Repeats, model: ModelFile, *, worthwhile: bool) -> dict[str, Any]:
     """The parts of the results that set the models side by side."""
     baseline = repeats.get("logistic")
 
@@ -201,11 +214,13 @@ def _resamples(repeats: Repeats, splits: dict[str, dict[str, HeldOut]]) -> list[
     ]
 
 
-def _single_split(name: str, cohort: Cohort, held: dict[str, HeldOut], assessor: Assessor) -> SingleSplit:
+def _single_split(
+    name: str, cohort: Cohort, time: str | None, held: dict[str, HeldOut], assessor: Assessor
+) -> SingleSplit:
     labels, frame = next(iter(held.values())).folds, cohort.frame
     tested = labels == 0
     rows = (
-        f"the latest {tested.mean():.0%} of rows by {cohort.options.time}"
+        f"the latest {tested.mean():.0%} of rows by {time}"
         if name == plan.TEMPORAL
         else f"a random {tested.mean():.0%} of rows"
     )

@@ -2,11 +2,12 @@
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 
+from oddsmith.cohort.cohort import Data
 from oddsmith.methods.catalogue import METHODS
 from oddsmith.metrics.discrimination import Difference
 from oddsmith.metrics.estimate import Metrics
 from oddsmith.metrics.sample_size import SampleSize
-from oddsmith.study.results import Data, Reason, Verdict
+from oddsmith.study.results import Reason, Verdict
 from oddsmith.validation.results import Resamples
 
 WEAK_AUC, SUSPECT_AUC = 0.7, 0.98

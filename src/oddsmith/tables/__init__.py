@@ -1,1 +1,1 @@
-"""Files and data frames to typed columns, with a log of what was done."""
+"""Files and data frames to raw cells, and tables back to files."""

@@ -60,12 +60,12 @@ def patient_rows(cells: pl.DataFrame, header: Row, source: Source, *, last: bool
         )
         keep[suspects[blank | again]] = False
         if again.any():
-            source.tell("Rows that repeat the column names were skipped.")
+            source.tell("repeated_header", "Rows that repeat the column names were skipped.")
     if last:
         footer = _footer(cells, keep)
         keep[footer:], dropped = False, int(keep[footer:].sum())
         if dropped and cells.width > 1:
-            source.tell(f"{counted(dropped, 'row')} of totals or notes under the table skipped.")
+            source.tell("footer", f"{counted(dropped, 'row')} of totals or notes under the table skipped.")
     return keep
 
 

@@ -33,6 +33,9 @@ NOT_DETECTED_WORDS = frozenset(
 
 YES_NO = (("yes", "no"), ("y", "n"), ("true", "false"), ("t", "f"))
 
+EITHER_MARK = r"[1-9][0-9]{0,2}[.,][0-9]{3}"
+"""`1,234` and `1.234`: a whole number under one convention, and a fraction under the other."""
+
 _WHOLE_NUMBER = re.compile(r"(-?[0-9]+)\.0+")
 
 
@@ -76,3 +79,17 @@ def declared_no(levels: Sequence[str]) -> str | None:
         if yes in spelled and no in spelled and (len(no) > 1 or len(spelled) == 2):
             return spelled[no]
     return None
+
+
+def comma_as_point(key: str) -> str:
+    """`2,5` as `2.5`, and `1,0` as `1`, for a file with decimal commas."""
+    whole, comma, fraction = key.partition(",")
+    return (
+        level_key(f"{whole}.{fraction}")
+        if comma and whole.lstrip("-").isdigit() and fraction.isdigit()
+        else key
+    )
+
+
+def plain_number(key: str) -> float | None:
+    return float(key) if key.isascii() and key.removeprefix("-").replace(".", "", 1).isdigit() else None

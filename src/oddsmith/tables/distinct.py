@@ -1,7 +1,6 @@
 """A column as its distinct texts, so that each is interpreted once however many rows hold it."""
 
-from collections.abc import Iterable
-from dataclasses import dataclass
+from collections.abc import Collection
 from functools import cached_property, reduce
 from operator import or_
 
@@ -12,6 +11,8 @@ from oddsmith.tables.cells import level_key, unescaped
 
 NAMESPACE = "oddsmith"
 FEW_LEVELS = 6
+# So few are quicker in Python than the calls to polars would be.
+FEW_TEXTS = 50
 
 
 def fresh_categorical() -> pl.Categorical:
@@ -19,22 +20,52 @@ def fresh_categorical() -> pl.Categorical:
     return pl.Categorical(pl.Categories.random(NAMESPACE))
 
 
-@dataclass
-class Distinct:
-    texts: pl.Series
-    cells: pl.Series
-    """The column, as an Enum or Categorical of `texts`."""
+class Texts:
+    """Distinct texts, and how many rows hold each."""
 
-    @classmethod
-    def of(cls, cells: pl.Series) -> "Distinct":
-        dtype = cells.dtype
-        if isinstance(dtype, pl.Enum):
-            return cls(dtype.categories.alias("cell"), cells)
-        if not isinstance(dtype, pl.Categorical) or dtype.categories.namespace() != NAMESPACE:
-            dtype = fresh_categorical()
-            cells = as_text(cells).cast(dtype)
-        texts = dtype.categories.to_series().alias("cell")
-        return cls(texts.head(texts.count()), cells)
+    def __init__(self, texts: pl.Series, counts: np.ndarray | None = None) -> None:
+        self.texts = texts
+        if counts is not None:
+            self.counts = counts
+
+    @cached_property
+    def counts(self) -> np.ndarray:
+        return np.ones(len(self.texts), np.int64)
+
+    @cached_property
+    def keys(self) -> pl.Series:
+        """`level_key` of each text. Of many, only those with something to tidy go through Python."""
+        if len(self.texts) <= FEW_TEXTS:
+            return pl.Series([level_key(unescaped(text)) for text in self.texts.to_list()], dtype=pl.String)
+        keys = self.texts.str.to_lowercase()
+        untidy = self.texts.str.contains(r"[^ -~]|^[ '=]| $|  |\.0+$").arg_true()
+        if len(untidy):
+            keys = keys.scatter(untidy, [level_key(unescaped(text)) for text in self.texts.gather(untidy)])
+        return keys
+
+    def among(self, keys: Collection[str]) -> np.ndarray:
+        if len(self.texts) <= FEW_TEXTS:
+            return np.array([key in keys for key in self.keys.to_list()], bool)
+        return self.keys.is_in(pl.Series(list(keys), dtype=pl.String).implode()).to_numpy(writable=True)
+
+    def commonest(self, chosen: np.ndarray) -> list[str]:
+        """The chosen texts, most frequent first."""
+        table = pl.DataFrame({"text": self.texts, "count": self.counts}).filter(chosen & (self.counts > 0))
+        return table.sort("count", "text", descending=[True, False])["text"].to_list()
+
+
+class Distinct(Texts):
+    def __init__(self, cells: pl.Series) -> None:
+        if isinstance(cells.dtype, pl.Enum):
+            texts = cells.dtype.categories
+        else:
+            dtype = cells.dtype
+            if not isinstance(dtype, pl.Categorical) or dtype.categories.namespace() != NAMESPACE:
+                dtype = fresh_categorical()
+                cells = as_text(cells).cast(dtype)
+            texts = dtype.categories.to_series()
+        super().__init__(texts.head(texts.count()).alias("cell"))
+        self.cells = cells
 
     @cached_property
     def codes(self) -> np.ndarray:
@@ -49,25 +80,10 @@ class Distinct:
             return np.array([(codes == code).sum() for code in range(len(self.texts))], np.int64)
         return np.bincount(self.codes, minlength=len(self.texts) + 1)[:-1]
 
-    @cached_property
-    def keys(self) -> pl.Series:
-        """`level_key` of each text. Only those with something to tidy go through Python."""
-        keys = self.texts.str.to_lowercase()
-        untidy = self.texts.str.contains(r"[^ -~]|^[ '=]| $|  |\.0+$").arg_true()
-        if len(untidy):
-            keys = keys.scatter(untidy, [level_key(unescaped(text)) for text in self.texts.gather(untidy)])
-        return keys
-
-    def among(self, keys: Iterable[str]) -> np.ndarray:
-        return self.keys.is_in(pl.Series(list(keys), dtype=pl.String).implode()).to_numpy(writable=True)
-
-    def commonest(self, chosen: np.ndarray) -> list[str]:
-        """The chosen texts, most frequent first."""
-        table = pl.DataFrame({"text": self.texts, "count": self.counts}).filter(chosen & (self.counts > 0))
-        return table.sort("count", "text", descending=[True, False])["text"].to_list()
-
     def by_row(self, values: pl.Series) -> pl.Series:
         """One value for each text, laid out by row."""
+        if values.dtype == self.cells.dtype and values.to_list() == self.texts.to_list():
+            return self.cells
         return values.gather(self.cells.to_physical())
 
 
@@ -95,3 +111,9 @@ def as_text(cells: pl.Series) -> pl.Series:
             cells.name, [None if cell is None else str(cell) for cell in cells.to_list()], pl.String
         )
     return cells.cast(pl.String)
+
+
+def whole_if_possible(numbers: pl.Series) -> pl.Series:
+    """Floats as integers, if all are whole and none is too large to be exact."""
+    whole = ((numbers == numbers.floor()) & (numbers.abs() < 2**53)).all()
+    return numbers.cast(pl.Int64) if whole else numbers

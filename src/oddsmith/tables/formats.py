@@ -14,9 +14,10 @@ from pathlib import Path
 from typing import Any, BinaryIO, cast
 
 from oddsmith.errors import InputError, OddsmithError, suggest
+from oddsmith.findings import unsettled
 from oddsmith.tables.frames import open_frame, open_parquet
 from oddsmith.tables.limits import LONGEST_LINE, check_unpacked
-from oddsmith.tables.names import listed, pick_part, spelled
+from oddsmith.tables.names import pick_part, which_part
 from oddsmith.tables.options import ReadOptions
 from oddsmith.tables.source import Source
 from oddsmith.tables.text import open_text
@@ -165,9 +166,7 @@ class _File:
         if self.packed or not members:
             raise InputError(f"{self.name} is packed twice, or holds no file. Unpack it first.")
         if len(members) > 1:
-            raise InputError(
-                f"{self.name} holds {listed(members)}. Choose one, as in {spelled('--sheet', members[0])}."
-            )
+            raise unsettled(self.name, [which_part("It holds", members)])
         return members[0]
 
     def _unpacked(self, opener: Opener, inner_name: str) -> "_File":

@@ -58,12 +58,27 @@ def from_pandas(column: Any) -> pl.Series:
         return pl.Series(
             [cell if isinstance(cell, str) else None for cell in column.tolist()], dtype=pl.String
         )
-    try:
-        codes, distinct = column.factorize()
-    except TypeError:  # Cells that are lists or the like.
-        codes, distinct = column.astype(str).factorize()
-    lookup = pl.Series([*map(str, distinct.tolist()), None], dtype=pl.String)
-    return lookup.gather(codes % len(lookup))
+    codes, texts = factorized(column)
+    return pl.Series([*texts, None], dtype=pl.String).gather(codes % (len(texts) + 1))
+
+
+def factorized(column: Any) -> tuple[np.ndarray, list[str]]:
+    """A pandas column's distinct texts, and each row's place among them: -1 for a gap."""
+    if column.dtype.name == "category":
+        codes, distinct = column.array.codes, column.array.categories
+    else:
+        try:
+            codes, distinct = column.factorize()
+        except TypeError:  # Cells that are lists or the like.
+            codes, distinct = column.astype(str).factorize()
+    return codes, list(map(str, distinct.tolist()))
+
+
+def with_index(data: Any) -> Any:
+    """A pandas frame with each named level of its index as a column; anything else as it is."""
+    names = data.index.names if hasattr(data, "iloc") and hasattr(data, "columns") else ()
+    levels = [name for name in names if name is not None and name not in data.columns]
+    return data.reset_index(levels) if levels else data
 
 
 def open_parquet(name: str, file: Path | bytes) -> Source:

@@ -10,8 +10,7 @@ from oddsmith.errors import InputError
 from oddsmith.tables.cells import GAP_WORDS, NO_RESULT_WORDS, NOT_DETECTED_WORDS, level_key, tidy, unescaped
 from oddsmith.tables.limits import check_columns
 from oddsmith.tables.names import counted, listed
-from oddsmith.tables.source import Source
-from oddsmith.tables.table import ColumnInfo
+from oddsmith.tables.source import Declared, Source
 
 HEAD_ROWS = 100
 Row = Sequence[str]
@@ -70,8 +69,7 @@ def find_header(head: Sequence[Row], file: str, header_row: int | None) -> Heade
         header.names = _under_groups(rows[top - 1], rows[top])
     if above := sum(map(bool, filled[:top])):
         header.notes.append(
-            f"The column names were taken from row {top + 1}, and {counted(above, 'row')} above it skipped. "
-            "--header-row chooses another."
+            f"The column names were taken from row {top + 1}, and {counted(above, 'row')} above it skipped."
         )
     return header
 
@@ -176,8 +174,10 @@ def name_columns(source: Source, headers: Sequence[str], units: Sequence[str] = 
         source.names.append(name)
     for name, unit in zip(source.names, units, strict=False):
         if unit:
-            source.declared[name] = ColumnInfo(unit=unit) if len(unit) <= 12 else ColumnInfo(label=unit)
+            source.declared[name] = Declared(unit=unit) if len(unit) <= 12 else Declared(label=unit)
     if source.repeated:
-        source.tell(f"Columns whose names repeat were renamed {listed(source.repeated)}.", warn=True)
+        source.tell(
+            "repeated_names", f"Columns whose names repeat were renamed {listed(source.repeated)}.", warn=True
+        )
     if blank := [name for name, header in zip(source.names, headers, strict=True) if not header]:
-        source.tell(f"Columns with no name were called {listed(blank)}.")
+        source.tell("unnamed_columns", f"Columns with no name were called {listed(blank)}.")

@@ -7,11 +7,10 @@ import polars as pl
 import pyreadstat
 
 from oddsmith.tables.cells import level_key, tidy
+from oddsmith.tables.distinct import whole_if_possible
 from oddsmith.tables.limits import check_cells, check_columns
-from oddsmith.tables.numbers import whole_if_possible
 from oddsmith.tables.options import ReadOptions
-from oddsmith.tables.source import Source, cells_of
-from oddsmith.tables.table import ColumnInfo
+from oddsmith.tables.source import Declared, Source, cells_of
 
 
 def open_labelled(name: str, file: BinaryIO, kind: str, options: ReadOptions, path: Path | None) -> Source:
@@ -41,9 +40,9 @@ def open_labelled(name: str, file: BinaryIO, kind: str, options: ReadOptions, pa
         labels = sorted(
             value_labels.get(column, {}).items(), key=lambda pair: (isinstance(pair[0], str), pair[0])
         )
-        source.declared[column] = ColumnInfo(
+        source.declared[column] = Declared(
             label=tidy(about.column_names_to_labels.get(column) or "") or None,
-            aliases={level_key(str(code)): tidy(label) for code, label in labels if tidy(label)},
+            value_labels={level_key(str(code)): tidy(label) for code, label in labels if tidy(label)},
             na=_missing_codes(cells, about.missing_ranges.get(column, [])),
         )
     return source

@@ -1,10 +1,10 @@
 """Finding columns by name, and naming them in messages."""
 
 import re
-import shlex
 from collections.abc import Iterable, Sequence
 
 from oddsmith.errors import InputError, suggest
+from oddsmith.findings import Choice, Finding
 from oddsmith.tables.cells import tidy
 
 _AMOUNT_WORDS = {
@@ -59,6 +59,11 @@ def pick_part(choice: str, names: Sequence[str], file: str) -> str:
     raise InputError(f"{file} has nothing called {choice!r}. Give one of {listed(names, 12)} as --sheet.")
 
 
+def which_part(opening: str, names: Sequence[str]) -> Finding:
+    choices = [Choice(f"Read {name!r}", {"sheet": name}) for name in names[:12]]
+    return Finding("which_sheet", "stop", None, f"{opening} {listed(names, 12)}. Choose one.", choices)
+
+
 def describe_columns(columns: Sequence[str]) -> str:
     if len(columns) == 1 and re.search(r"[,;].*[,;]", columns[0]):
         return (
@@ -81,13 +86,3 @@ def listed(values: Iterable[object], most: int = 5, *, quoted: bool = True) -> s
 
 def counted(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
-
-
-def option(flag: str, *values: str, column: str | None = None) -> str:
-    """An option as it can be pasted into a shell: `--exclude 'a b,c'` or `--na age=999,-99`."""
-    cells = ['"' + v.replace('"', '""') + '"' if "," in v or v.startswith('"') else v for v in values]
-    return spelled(flag, ("" if column is None else f"{column}=") + ",".join(cells))
-
-
-def spelled(flag: str, value: str) -> str:
-    return flag + ("=" if value.startswith("-") else " ") + shlex.quote(value)

@@ -6,9 +6,19 @@ from dataclasses import dataclass, field
 import polars as pl
 
 from oddsmith.errors import InputError
+from oddsmith.findings import Choice, Finding
 from oddsmith.tables.names import find_column
 from oddsmith.tables.options import EVERY_COLUMN
-from oddsmith.tables.table import ColumnInfo, Finding
+
+
+@dataclass(frozen=True)
+class Declared:
+    """What a file says of one of its columns."""
+
+    label: str | None = None
+    unit: str | None = None
+    value_labels: dict[str, str] = field(default_factory=dict)
+    na: tuple[str, ...] = ()
 
 
 @dataclass
@@ -17,8 +27,7 @@ class Source:
     names: list[str]
     batches: Callable[[], Iterator[pl.DataFrame]]
     """Starts a pass over the rows, which yields at least one batch. Text files give String columns."""
-    declared: dict[str, ColumnInfo] = field(default_factory=dict)
-    """What the file says of its columns: labels, units, value labels and missing codes."""
+    declared: dict[str, Declared] = field(default_factory=dict)
     notes: list[Finding] = field(default_factory=list)
     """Complete once a pass has ended."""
     repeated: dict[str, str] = field(default_factory=dict)
@@ -31,13 +40,10 @@ class Source:
     expected: dict[str, pl.DataType] = field(default_factory=dict)
     """Columns that a text parser may give as numbers, where that saves time and they all are."""
 
-    def tell(self, message: str, *, warn: bool = False) -> None:
-        finding = Finding("warning" if warn else "note", None, message)
+    def tell(self, code: str, message: str, *choices: Choice, warn: bool = False) -> None:
+        finding = Finding(code, "warning" if warn else "note", None, message, choices)
         if finding not in self.notes:
             self.notes.append(finding)
-
-    def info(self, name: str) -> ColumnInfo:
-        return self.declared.get(name, ColumnInfo())
 
     def find(self, name: str, purpose: str = "") -> str:
         return find_column(name, self.names, self.name, purpose)

@@ -60,7 +60,7 @@ class _TextFile:
             first = next(self._patients())
             self.used = [p for p, cell in enumerate(self.header) if cell or _has_values(first.to_series(p))]
         for note in header.notes:
-            source.tell(note)
+            source.tell("header", note)
         name_columns(source, [self.header[p] for p in self.used], [units[p] for p in self.used])
 
     def _spaced(self, start: bytes) -> bool:
@@ -85,7 +85,9 @@ class _TextFile:
                 {name: columns[p] for name, p in zip(self.source.names, self.used, strict=True)}
             )
         if self.blocks.encoding == "cp1252" and not self.options.encoding:
-            self.source.tell("The text was read as Windows-1252. If letters look wrong, give --encoding.")
+            self.source.tell(
+                "encoding", "The text was read as Windows-1252. If letters look wrong, name its encoding."
+            )
 
     def _patients(self) -> Iterator[pl.DataFrame]:
         line = self.head_lines
@@ -125,7 +127,9 @@ class _TextFile:
         cut_off = last and not block.endswith((b"\n", b"\r"))
         if self.shape.check(records, self.delimiter, self.source.name, cut_off=cut_off):
             self.source.tell(
-                "Some lines are short of cells; their last ones were read as missing.", warn=True
+                "short_lines",
+                "Some lines are short of cells; their last ones were read as missing.",
+                warn=True,
             )
         width = self.shape.width
         rows = [record.cells[:width] + [""] * (width - len(record.cells)) for record in records]

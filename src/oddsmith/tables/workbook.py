@@ -17,11 +17,13 @@ from python_calamine import (
 )
 
 from oddsmith.errors import InputError
+from oddsmith.findings import Choice, unsettled
 from oddsmith.tables.body import patient_rows
+from oddsmith.tables.cells import EITHER_MARK
+from oddsmith.tables.distinct import whole_if_possible
 from oddsmith.tables.header import HEAD_ROWS, find_header, name_columns
 from oddsmith.tables.limits import MOST_SHEET_CELLS, check_cells
-from oddsmith.tables.names import listed, name_key, pick_part, spelled
-from oddsmith.tables.numbers import EITHER_MARK, whole_if_possible
+from oddsmith.tables.names import name_key, pick_part, which_part
 from oddsmith.tables.options import ReadOptions
 from oddsmith.tables.source import Source
 
@@ -38,7 +40,7 @@ def open_workbook(
     head = rows[: len(above) + HEAD_ROWS + (options.header_row or 0)]
     header = find_header([list(map(_text, row)) for row in head], name, options.header_row)
     for note in header.notes:
-        source.tell(note)
+        source.tell("header", note)
     if merges:
         _fill_merged(rows, sheet, header.first_data_row, source)
 
@@ -88,7 +90,10 @@ def _fill_merged(rows: list[list[Any]], sheet: CalamineSheet, first_data_row: in
             for row in rows[top + 1 : bottom + 1]:
                 if any(cell is not None for cell in row):
                     row[column - left] = rows[top][column - left]
-            source.tell("Cells merged down a column were read as the same value in each of their rows.")
+            source.tell(
+                "merged_cells",
+                "Cells merged down a column were read as the same value in each of their rows.",
+            )
 
 
 def _choose_sheet(
@@ -118,12 +123,12 @@ def _choose_sheet(
         or 2 * len(names[sheet.name] & names[best.name]) > len(names[best.name])
     ]
     if rivals:
-        raise InputError(
-            f"{source.name} has tables on the sheets {listed([best.name, *rivals], 12)}. "
-            f"Choose one, as in {spelled('--sheet', best.name)}."
-        )
+        raise unsettled(source.name, [which_part("It has tables on the sheets", [best.name, *rivals])])
     if len(sheets) > 1:
-        source.tell(f"The sheet {best.name!r} was read. --sheet chooses another.")
+        choices = [
+            Choice(f"Read {sheet.name!r}", {"sheet": sheet.name}) for sheet in tables[:4] if sheet is not best
+        ]
+        source.tell("sheet", f"The sheet {best.name!r} was read.", *choices)
     return best
 
 

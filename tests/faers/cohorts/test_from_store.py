@@ -43,7 +43,7 @@ def test_the_newest_version_is_chosen_and_deletions_dropped_before_any_filter(st
         FlowStep("Cases that FDA deleted", 1, 8),
         FlowStep("Cases that list no drug", 1, 7),
     )
-    with pytest.raises(InputError, match="--drug 'OLD' matches no case"):
+    with pytest.raises(InputError, match="The drug 'OLD' matches no case"):
         faers.cohort(store, drug="old")
     assert values(store, "drug", quarters="2018") == {4: "NEW", 5: "NEW", 6: "NEW"}
     assert "lies outside the chosen quarters: 1." in notes(store, quarters="2018")
@@ -153,7 +153,7 @@ def test_earlier_names_take_their_ingredient_from_later_quarters(store_of, tmp_p
         3: "CELEXA",
         5: "ALENDRONATE",
     }
-    assert "--drug matched ALENDRONATE (1); FOSAMAX (1)." in notes(store, drug="alendronate")
+    assert "The drug filter matched ALENDRONATE (1); FOSAMAX (1)." in notes(store, drug="alendronate")
     assert "no known ingredient, which can be found only by name: 1." in notes(store, drug="alendronate")
     assert values(store, "drug", by="ingredient", top_drugs=1) == dict.fromkeys([1, 5], "ALENDRONATE SODIUM")
     assert "keeps its reported name: 1." in notes(store, by="ingredient")
@@ -176,13 +176,15 @@ def test_filters_match_whole_terms_and_suggest_near_names(store_of):
     assert "left out Non-small cell lung cancer (1)" in notes(store, indication="small cell lung cancer")
     assert list(values(store, "drug", drug="b+c")) == [2]
     assert list(values(store, "drug", reaction="fall,nausea")) == [1]
-    assert "--reaction 'Nausae' matches no case. Near names: Nausea." in notes(store, reaction="fall,nausae")
+    assert "The reaction 'Nausae' matches no case. Near names: Nausea." in notes(
+        store, reaction="fall,nausae"
+    )
     for options, message in [
-        ({"drug": "fortio"}, "--drug 'FORTIO' matches no case. Near names: FORTEO."),
+        ({"drug": "fortio"}, "The drug 'FORTIO' matches no case. Near names: FORTEO."),
         ({"drug": "teriparatide"}, "only by name: 2. Ingredients come from quarters since 2014Q3"),
-        ({"drug": "f.*"}, "--drug 'F.*' matches no case."),
+        ({"drug": "f.*"}, "The drug 'F.*' matches no case."),
         ({"indication": "lung cancer"}, "Near names: Non-small cell lung cancer; Small cell lung cancer."),
-        ({"preset": "osteoporosis"}, "--indication 'Osteoporosis' matches no case."),
+        ({"preset": "osteoporosis"}, "The indication 'Osteoporosis' matches no case."),
         ({"quarters": "2019Q1"}, "--quarters 2019Q1 matches nothing: the store has 2020Q1."),
         ({"complete": True}, "No case is left after the step 'Cases with a gap'."),
         ({"severe": "death"}, "choose from DE, LT, HO, DS, CA, RI, OT."),

@@ -24,7 +24,7 @@ from oddsmith.faers.store import Store
 from oddsmith.files import PathLike, refuse_overwrite, replacing, write_files
 from oddsmith.parallel import Progress, no_progress
 from oddsmith.tables.write import output_format, write_batches
-from oddsmith.threads import using_cores
+from oddsmith.threads import core_count, using_cores
 
 _AS_TEXT: Any = {pl.Categorical: pl.String}
 _BATCH_ROWS = 250_000
@@ -76,7 +76,8 @@ def check_output(path: PathLike, inputs: tuple[Path, ...]) -> None:
             raise InputError(f"--out {path} is among the tables of the store. Choose another folder.")
 
 
-@using_cores()
+# A quarter's thread mostly waits for polars, so one to spare keeps the cores busy.
+@using_cores(core_count() + 1)
 def cohort(source: PathLike, *, progress: Progress = no_progress, **given: Any) -> CaseCohort:
     """Build one row a case from a store, or from an export of FDA's public dashboard.
 

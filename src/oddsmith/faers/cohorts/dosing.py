@@ -113,7 +113,7 @@ def agreed(column: str) -> pl.Expr:
 
 def read_regimens(rows: pl.DataFrame) -> pl.DataFrame:
     """For each row of DRUG in turn: `dose_ug`, `frequency`, and whether each was read from the text."""
-    units, codes, texts = (Distinct.of(rows[field]) for field in ("dose_unit", "dose_freq", "dose_vbm"))
+    units, codes, texts = (Distinct(rows[field]) for field in ("dose_unit", "dose_freq", "dose_vbm"))
     unit = pl.select(code(pl.lit(units.texts))).to_series()
     amount = read_each(rows["dose_amt"], number)
     factor = unit.replace_strict(MICROGRAMS, default=None, return_dtype=pl.Float64)

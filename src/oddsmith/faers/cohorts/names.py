@@ -65,7 +65,7 @@ class NameFilter:
         if not self:
             return
         seen = self._totals()
-        yield f"--{self.option} matched {_listed(seen.filter(self._matches_any()))}."
+        yield f"The {self.option} filter matched {_listed(seen.filter(self._matches_any()))}."
         for name in [] if self.quiet else self.wanted:
             if seen.filter(self._matches(name)).is_empty():
                 yield self._miss(name, seen)
@@ -85,7 +85,7 @@ class NameFilter:
         return pl.concat(self._seen, how="diagonal").group_by("name", "ingredient").sum()
 
     def _miss(self, name: str, seen: pl.DataFrame) -> str:
-        return f"--{self.option} {name!r} matches no case.{near_names(name, seen)}"
+        return f"The {self.option} {name!r} matches no case.{near_names(name, seen)}"
 
 
 class DrugFilter(NameFilter):
@@ -118,7 +118,7 @@ class TermFilter(NameFilter):
     def first_term(self, rows: pl.DataFrame, column: str) -> pl.DataFrame:
         """For each report with a matching term, that term as `name`: the one asked for first, else the
         first listed. If none was asked for, every term matches but those for an unknown indication."""
-        texts = Distinct.of(rows[column])
+        texts = Distinct(rows[column])
         terms = texts.texts.to_frame("name").select(term(pl.col("name")))
         if self:
             self._seen.append(terms.with_columns(len=pl.Series(texts.counts, dtype=pl.UInt32)))
@@ -135,7 +135,7 @@ class TermFilter(NameFilter):
     def _left_out(self, unmatched: pl.DataFrame) -> Iterator[str]:
         longer = pl.col("name").str.contains_any(self.wanted, ascii_case_insensitive=True)
         if not self.quiet and not (related := unmatched.filter(longer)).is_empty():
-            yield f"--{self.option} matches whole terms, so it left out {_listed(related)}."
+            yield f"The {self.option} filter matches whole terms, so it left out {_listed(related)}."
 
     def _matches(self, name: str) -> pl.Expr:
         return pl.col("name").eq_missing(pl.lit(name))

@@ -11,7 +11,7 @@ Reading = Callable[[pl.Expr], pl.Expr]
 
 def read_each(texts: pl.Series, reading: Reading) -> pl.Series:
     """`reading` applied to every row of `texts`, under the same name. A null stays null."""
-    distinct = Distinct.of(texts)
+    distinct = Distinct(texts)
     return distinct.by_row(pl.select(reading(pl.lit(distinct.texts))).to_series()).alias(texts.name)
 
 

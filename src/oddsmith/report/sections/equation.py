@@ -4,7 +4,7 @@ import unicodedata
 from collections.abc import Iterator
 from itertools import pairwise, product
 
-from oddsmith.model.schema import Model
+from oddsmith.model.schema import ModelFile
 from oddsmith.model.terms import BinsTerm, InteractionTerm, LevelsTerm, LinearTerm, SplineTerm, Term
 from oddsmith.report import text
 from oddsmith.report.document import Block, Formula, Group, Paragraph, Points, Row, Table
@@ -13,7 +13,7 @@ HEADER = ("Where", "Add to S")
 LONGEST_SUM = 40
 
 
-def blocks(model: Model) -> list[Block]:
+def blocks(model: ModelFile) -> list[Block]:
     output, written = "risk" if model.calibrated else "score", written_out(model)
     groups = [
         Group(title(model, term), rows).compact()
@@ -55,7 +55,7 @@ def blocks(model: Model) -> list[Block]:
     ]
 
 
-def written_out(model: Model) -> list[str]:
+def written_out(model: ModelFile) -> list[str]:
     """S as a paper prints it, a line to each part; empty unless it is a short sum of slopes and levels."""
     parts = []
     for term in model.terms:
@@ -76,7 +76,7 @@ def _left_to_right(name: str) -> str:
     return f"{name}\u200e" if {"R", "AL"} & set(map(unicodedata.bidirectional, name)) else name
 
 
-def title(model: Model, term: Term) -> str:
+def title(model: ModelFile, term: Term) -> str:
     def one(name: str) -> str:
         column = model.input(name)
         unit = column.unit if column.kind == "numeric" else None
@@ -85,7 +85,7 @@ def title(model: Model, term: Term) -> str:
     return " × ".join(map(one, term.inputs))
 
 
-def levels(model: Model, name: str) -> tuple[str, ...]:
+def levels(model: ModelFile, name: str) -> tuple[str, ...]:
     column = model.input(name)
     return column.levels if column.kind == "categorical" else ()
 
@@ -99,7 +99,7 @@ def bin_labels(term: BinsTerm) -> list[str]:
     return [f"x {above} {cuts[0]}", *middle, f"x {'>' if term.closed == 'right' else '≥'} {cuts[-1]}"]
 
 
-def _rows(model: Model, term: Term) -> Iterator[Row]:
+def _rows(model: ModelFile, term: Term) -> Iterator[Row]:
     for condition, amount in _parts(model, term):
         yield Row([condition, amount])
     if term.missing or term.fill:
@@ -107,7 +107,7 @@ def _rows(model: Model, term: Term) -> Iterator[Row]:
         yield Row([condition, _number(term.missing) + (", and see the next table" if term.fill else "")])
 
 
-def _parts(model: Model, term: Term) -> Iterator[tuple[str, str]]:
+def _parts(model: ModelFile, term: Term) -> Iterator[tuple[str, str]]:
     match term:
         case LinearTerm():
             yield "any x", f"{_number(term.slope)} × {_less('x', term.center)}"
@@ -133,7 +133,7 @@ def _parts(model: Model, term: Term) -> Iterator[tuple[str, str]]:
                     yield f"{first} and {second}", " × ".join([_number(term.effects[i][j]), *factors])
 
 
-def _fills(model: Model) -> Table:
+def _fills(model: ModelFile) -> Table:
     groups = []
     for term in model.terms:
         rows = [

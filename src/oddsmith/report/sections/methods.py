@@ -2,7 +2,7 @@
 
 from oddsmith.methods.catalogue import METHODS
 from oddsmith.methods.details import Details
-from oddsmith.model.schema import Model
+from oddsmith.model.schema import ModelFile
 from oddsmith.report import names, text
 from oddsmith.report.document import Paragraph, Section
 from oddsmith.report.sections.effects import saved_details
@@ -16,7 +16,7 @@ MEASURES = (
 )
 
 
-def of_fit(results: FitResults, model: Model | None) -> Section:
+def of_fit(results: FitResults, model: ModelFile | None) -> Section:
     details = saved_details(results)
     paragraphs = (
         text.sentences(_data(results), _predictors(results), _gaps(results), enough_rows(results)),
@@ -127,7 +127,7 @@ def _inference(results: FitResults, details: Details) -> str:
     )
 
 
-def _threshold(results: FitResults, model: Model | None) -> str:
+def _threshold(results: FitResults, model: ModelFile | None) -> str:
     rule = results.run.threshold_rule
     how = {
         "youden": "which maximised Youden's index on the training rows",

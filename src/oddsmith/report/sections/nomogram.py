@@ -8,7 +8,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from oddsmith.model.schema import Model, NumericInput
+from oddsmith.model.schema import ModelFile, NumericInput
 from oddsmith.model.terms import BinsTerm, Term
 from oddsmith.report import text
 from oddsmith.report.charts import BLUE, RULE, Axis, Line, Mark, Pen, Words, round_values, uprights
@@ -36,7 +36,7 @@ class Ruler:
     continuous: bool = False
 
 
-def blocks(model: Model) -> list[Block]:
+def blocks(model: ModelFile) -> list[Block]:
     by_term = [list(_rulers(model, term)) for term in model.terms]
     spans = [(min(r.span[0] for r in rulers), max(r.span[1] for r in rulers)) for rulers in by_term]
     per_point = max((high - low for low, high in spans), default=0.0) / 100
@@ -75,7 +75,7 @@ def _under_scales(rulers: list[Row], totals: list[Row]) -> list[Group]:
     return [Group("", part) for part in parts]
 
 
-def _totals(model: Model, spans: list[tuple[float, float]], per_point: float) -> list[Row]:
+def _totals(model: ModelFile, spans: list[tuple[float, float]], per_point: float) -> list[Row]:
     """The total's scale stops at a risk of 99.9%, which many terms together would run far beyond."""
     least = model.intercept + sum(low for low, _ in spans)
     most = sum(high - low for low, high in spans) / per_point
@@ -102,7 +102,7 @@ def _scale(name: str, ticks: list[Tick]) -> list[Row]:
     return [Row([name], _marks((0, 100), lanes, pen=Pen(BLUE, 1.4)), strong=True)]
 
 
-def _rulers(model: Model, term: Term) -> Iterator[Ruler]:
+def _rulers(model: ModelFile, term: Term) -> Iterator[Ruler]:
     name = title(model, term)
     if isinstance(term, BinsTerm):
         yield _named(name, list(zip(term.effects, bin_labels(term), strict=True)))
@@ -118,14 +118,14 @@ def _rulers(model: Model, term: Term) -> Iterator[Ruler]:
         yield _named(f"{name}, if missing", [(term.missing, "missing")])
 
 
-def _held_values(model: Model, name: str) -> list[Tick]:
+def _held_values(model: ModelFile, name: str) -> list[Tick]:
     column = model.input(name)
     if column.kind == "categorical":
         return list(enumerate(column.levels))
     return [(value, text.measure(value, 6)) for value in round_values(column.low, column.high, 6)]
 
 
-def _along(model: Model, term: Term, name: str, free: str, held: dict[str, float]) -> Iterator[Ruler]:
+def _along(model: ModelFile, term: Term, name: str, free: str, held: dict[str, float]) -> Iterator[Ruler]:
     def effects(values: Sequence[float] | np.ndarray) -> np.ndarray:
         fixed = {column: np.full(len(values), value) for column, value in held.items()}
         return term.contribution({free: np.asarray(values), **fixed})

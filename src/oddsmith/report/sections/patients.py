@@ -1,7 +1,9 @@
 """Who was studied: the flow of rows, Table 1, and what was done to the data."""
 
+from collections.abc import Callable
 from itertools import groupby
 
+from oddsmith.findings import Finding
 from oddsmith.report import names, text
 from oddsmith.report.document import (
     Block,
@@ -112,10 +114,12 @@ def _cell(cell: Cell, kind: str) -> str:
     return f"{median} ({q1} to {q3})"
 
 
-def findings(results: Results) -> list[tuple[Tone, str]]:
+def findings(
+    results: Results, say: Callable[[Finding], str] = lambda finding: finding.message
+) -> list[tuple[Tone, str]]:
     """Warnings first."""
     ordered = sorted(results.findings, key=lambda finding: finding.severity == "note")
-    return [("note" if finding.severity == "note" else "caution", finding.message) for finding in ordered]
+    return [("note" if finding.severity == "note" else "caution", say(finding)) for finding in ordered]
 
 
 def checks(results: Results) -> list[Block]:

@@ -1,13 +1,16 @@
 """Choosing a protocol's rows, outcome and columns where the user has not."""
 
+from dataclasses import replace
 from typing import Any
 
+from oddsmith.cohort.assemble import load_cohort
 from oddsmith.datasets.severity import severity_cohort
 from oddsmith.datasets.viral_load import viral_load_cohort
 from oddsmith.errors import InputError
 from oddsmith.faers.flow import is_cohort
+from oddsmith.inputs.dataset import Dataset
+from oddsmith.inputs.read import load_table
 from oddsmith.parallel import Progress, Workers
-from oddsmith.study.cohort import load_cohort
 from oddsmith.study.options import StudyOptions
 from oddsmith.study.protocols.options import ProtocolOptions
 from oddsmith.study.protocols.results import ProtocolResults
@@ -15,9 +18,6 @@ from oddsmith.study.protocols.severity import run_severity
 from oddsmith.study.protocols.viral_load import run_viral_load
 from oddsmith.tables.cells import level_key
 from oddsmith.tables.names import matching
-from oddsmith.tables.read import load_table
-from oddsmith.tables.source import cells_of
-from oddsmith.tables.table import Table
 from oddsmith.threads import using_cores
 
 SEVERITY_ATTRIBUTES = ("indication", "sex", "drug", "frequency", "age", "duration_days", "dose_ug")
@@ -46,13 +46,13 @@ def run_protocol(protocol: str, source: Any, options: ProtocolOptions, progress:
     workers = Workers(options.jobs, options.scheduler, progress)
     workers.check()
     with using_cores(options.jobs):
-        cohort = load_cohort(
-            source, settings, simulated=simulated, name="simulated cohort" if simulated else None
-        )
-        return run_severity(cohort, options, workers) if severity else run_viral_load(cohort, workers)
+        cohort = load_cohort(source, settings)
+        if simulated:
+            cohort = replace(cohort, data=replace(cohort.data, name="simulated cohort", simulated=True))
+        return (run_severity if severity else run_viral_load)(cohort, options, workers)
 
 
-def _severity_defaults(table: Table, options: ProtocolOptions) -> dict[str, Any]:
+def _severity_defaults(table: Dataset, options: ProtocolOptions) -> dict[str, Any]:
     """A FAERS cohort's optional columns are not among the paper's attributes."""
     if options.outcome or options.predictors or not is_cohort(table.columns):
         return {"outcome": "severe"}
@@ -62,9 +62,9 @@ def _severity_defaults(table: Table, options: ProtocolOptions) -> dict[str, Any]
     }
 
 
-def _viral_load_defaults(table: Table, options: ProtocolOptions) -> dict[str, Any]:
+def _viral_load_defaults(table: Dataset, options: ProtocolOptions) -> dict[str, Any]:
     names = list(table.columns)
-    ages = [name for name in matching("age", names) if table.frame.schema[name].is_numeric()]
+    ages = [name for name in matching("age", names) if table.columns[name].kind == "number"]
     used = [n for n in ages if not matching(n, options.exclude) and matching(n, options.predictors or names)]
     defaults: dict[str, Any] = {
         "outcome": "VLS",
@@ -73,6 +73,6 @@ def _viral_load_defaults(table: Table, options: ProtocolOptions) -> dict[str, An
     }
     if options.event_at_least is None:
         for name in matching("VLS", names) if matching(options.outcome or "VLS", ["VLS"]) else []:
-            levels = {level_key(str(level)) for level in cells_of(table.frame, name).drop_nulls().unique()}
+            levels = {level_key(str(level)) for level in table.columns[name].cells.drop_nulls().unique()}
             defaults["event"] = next((event for event in NOT_SUPPRESSED if event in levels), None)
     return defaults

@@ -2,7 +2,7 @@
 
 from pydantic import Field
 
-from oddsmith.study.data_options import DataOptions
+from oddsmith.cohort.options import DataOptions
 from oddsmith.study.options import OutputOptions, RunOptions
 
 

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from oddsmith.cohort.cohort import Cohort
 from oddsmith.datasets.severity import TABLE_5
 from oddsmith.errors import InputError, OddsmithError
 from oddsmith.methods.details import Details
@@ -17,7 +18,7 @@ from oddsmith.metrics.catalogue import METRICS
 from oddsmith.metrics.estimate import Estimate, Metrics
 from oddsmith.parallel import Workers
 from oddsmith.resampling.draws import balanced_weights, generator
-from oddsmith.study.cohort import Cohort
+from oddsmith.study.describe import describe
 from oddsmith.study.protocols.options import ProtocolOptions
 from oddsmith.study.protocols.r_habits import AS_PUBLISHED, alphabetical_references
 from oddsmith.study.protocols.results import Claim, PublishedCount, Repeats, RuleExample, SeverityResults
@@ -126,7 +127,7 @@ def run_severity(cohort: Cohort, options: ProtocolOptions, workers: Workers) -> 
         )
     weights = [{row.column: row.weight for row in run.details.weights} for run in done[LRCS]]
     return SeverityResults(
-        **cohort.common,
+        **describe(cohort, options.hide_counts_under),
         validation=validation,
         paper=PAPER,
         protocol=_protocol(options, per_class, frame.rows),

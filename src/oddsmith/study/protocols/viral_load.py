@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from oddsmith.cohort.cohort import Cohort
 from oddsmith.encoding.frame import Frame
 from oddsmith.errors import OddsmithError
 from oddsmith.methods.options import MethodOptions
@@ -12,7 +13,8 @@ from oddsmith.parallel import Workers
 from oddsmith.resampling.draws import generator
 from oddsmith.resampling.folds import holdout, training_weights
 from oddsmith.study import plan
-from oddsmith.study.cohort import Cohort
+from oddsmith.study.describe import describe
+from oddsmith.study.protocols.options import ProtocolOptions
 from oddsmith.study.protocols.r_habits import AS_PUBLISHED, CUTOFF, alphabetical_references
 from oddsmith.study.protocols.results import Arm, ViralLoadResults
 from oddsmith.validation.assess import Assessor
@@ -60,8 +62,8 @@ PROTOCOL = [
 ]
 
 
-def run_viral_load(cohort: Cohort, workers: Workers) -> ViralLoadResults:
-    frame, seed = cohort.frame, cohort.options.seed
+def run_viral_load(cohort: Cohort, options: ProtocolOptions, workers: Workers) -> ViralLoadResults:
+    frame, seed = cohort.frame, options.seed
     partitions = plan.cross_validation(cohort, FOLDS, 1, seed)
     partitions[plan.HOLDOUT] = holdout(frame.y, TEST_SHARE, generator(seed, plan.HOLDOUT))
     as_in_r, by_column = (
@@ -94,12 +96,12 @@ def run_viral_load(cohort: Cohort, workers: Workers) -> ViralLoadResults:
         ),
     ]
     runs = [
-        _arm(label, description, Experiment(rows, options, seed, partitions), fitter, workers)
-        for label, description, rows, options, fitter in ways
+        _arm(label, description, Experiment(rows, own, seed, partitions), fitter, workers)
+        for label, description, rows, own, fitter in ways
     ]
     arms = [arm for arm, _ in runs]
     return ViralLoadResults(
-        **cohort.common,
+        **describe(cohort, options.hide_counts_under),
         validation=arms[1].cross_validation,
         paper=PAPER,
         protocol=PROTOCOL,

@@ -1,0 +1,130 @@
+"""From a reviewed table to the cohort that a model is fitted to."""
+
+import os
+import re
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from oddsmith.cohort.cohort import Cohort, Data, group_numbers
+from oddsmith.cohort.guards.rows import enough_events
+from oddsmith.cohort.options import TableOptions
+from oddsmith.cohort.outcome import Outcome
+from oddsmith.cohort.review import Review, review
+from oddsmith.datasets import demo
+from oddsmith.encoding.choices import predictor_named, with_choices
+from oddsmith.encoding.columns import Categorical
+from oddsmith.encoding.derived import count_parameters
+from oddsmith.encoding.encode import encode_series
+from oddsmith.encoding.frame import Frame
+from oddsmith.encoding.levels import FEWEST_ROWS_OF_A_LEVEL, pool_rare_levels
+from oddsmith.errors import InputError
+from oddsmith.faers.flow import CAVEATS, is_cohort, read_flow
+from oddsmith.findings import Choice, Finding, raise_stops, unsettled
+from oddsmith.inputs.dataset import Dataset
+from oddsmith.tables.names import counted, listed
+from oddsmith.threads import parallel_map
+
+FEWEST_GROUPS = 30
+_UNIT = re.compile(r"(.*\S)\s*[(\[]([^()\[\]]+)[)\]]")
+
+
+def load_cohort(source: Any, options: TableOptions) -> Cohort:
+    """Raises one error that names everything that stops the study."""
+    found = review(source, options)
+    raise_stops(found.table.name, found.findings)
+    if found.outcome is None:
+        raise InputError("Name the column to predict with --outcome.")
+    cohort = assemble(found, found.outcome)
+    raise_stops(cohort.data.name, cohort.findings)
+    on_disk = isinstance(source, str | os.PathLike) and Path(source).is_file()
+    flow = read_flow(source) if on_disk else None
+    credit = demo.CREDIT if on_disk and Path(source).resolve() == demo.PATH.resolve() else None
+    data = replace(cohort.data, simulated=bool(flow and flow.simulated), credit=credit)
+    return replace(
+        cohort, data=data, flow=flow, caveats=list(CAVEATS) if flow or is_cohort(cohort.table.columns) else []
+    )
+
+
+def assemble(found: Review, outcome: Outcome) -> Cohort:
+    """Encode a table on which no guard stopped."""
+    options, used = found.options, _rows_used(found, outcome)
+    table = found.table.filter(used)
+    typed = [table.columns[name] for name in found.predictors]
+    columns = parallel_map(lambda c: encode_series(c.cells, c.name, ordered=c.ordered), typed)
+    columns = with_choices(columns, options.bands, options.reference)
+    columns = [pool_rare_levels(c) if isinstance(c, Categorical) and not c.bins else c for c in columns]
+    for name in options.keep:
+        predictor_named(name, {column.name: column for column in columns}, "--keep")
+    frame = Frame(
+        tuple(columns),
+        outcome.y[used],
+        None if options.group is None else group_numbers(table, options.group),
+    )
+    data, sizes = Data.of(table.name, outcome, frame), count_parameters(frame, options.interactions)
+    findings = [*found.findings, *enough_events(sizes, frame.y), *_findings(frame, data, options)]
+    labels, units = _labels_and_units(table, options)
+    return Cohort(
+        table,
+        frame,
+        np.ones(frame.rows),
+        data,
+        findings,
+        labels,
+        units,
+        [],
+        sum(sizes.values()),
+        found.excluded,
+    )
+
+
+def _rows_used(found: Review, outcome: Outcome) -> np.ndarray:
+    if found.options.missing != "complete-case":
+        return np.ones(found.table.rows, bool)
+    gaps = {name: found.table.columns[name].cells.is_null().to_numpy() for name in found.predictors}
+    complete = ~np.any(list(gaps.values()), axis=0)
+    y = outcome.y[complete]
+    if y.all() or not y.any():
+        worst = max(gaps, key=lambda name: gaps[name].sum())
+        message = f"It has {counted(len(y), 'complete row')}, and they do not hold both outcomes."
+        message += f" {worst!r} has the most gaps."
+        choices = (
+            Choice("Keep rows with gaps", {"missing": "indicator"}),
+            Choice("Leave it out", {"exclude": [worst]}),
+        )
+        raise unsettled(found.table.name, [Finding("no_complete_rows", "stop", worst, message, choices)])
+    return complete
+
+
+def _labels_and_units(table: Dataset, options: TableOptions) -> tuple[dict[str, str], dict[str, str]]:
+    labels, units = {}, {}
+    for name, column in table.columns.items():
+        parts = _UNIT.fullmatch(options.labels.get(name, "").strip())
+        labels[name], units[name] = (
+            parts.groups() if parts else (options.labels.get(name, column.label), column.unit)
+        )
+    return {name: text for name, text in labels.items() if text}, {
+        name: text for name, text in units.items() if text
+    }
+
+
+def _findings(frame: Frame, data: Data, options: TableOptions) -> list[Finding]:
+    findings = [
+        Finding(
+            "pooled_levels",
+            "note",
+            column.name,
+            f"{len(column.pooled):,} levels of {column.name!r} have under {FEWEST_ROWS_OF_A_LEVEL} rows each, and "
+            f"were pooled as {column.levels[-1]!r}: {listed(column.pooled, 40)}. The model file lists them all.",
+        )
+        for column in frame.plain
+        if isinstance(column, Categorical) and column.pooled
+    ]
+    if data.groups is not None and data.groups < FEWEST_GROUPS:
+        message = (
+            f"{options.group!r} has only {data.groups} groups, so cluster-robust intervals may be too narrow."
+        )
+        findings.append(Finding("few_groups", "warning", options.group, message))
+    return findings

@@ -1,0 +1,98 @@
+"""How a table is read and what is wrong with it, without fitting anything."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from pydantic_core import to_json
+
+from oddsmith.cohort.assemble import assemble
+from oddsmith.cohort.guards.tally import Tally
+from oddsmith.cohort.options import TableOptions
+from oddsmith.cohort.review import review
+from oddsmith.cohort.roles import Excluded, Role
+from oddsmith.findings import Finding, Unsettled
+from oddsmith.inputs.dataset import Kind
+from oddsmith.threads import using_cores
+
+MOST_SHOWN = 4
+
+
+@dataclass(frozen=True)
+class ColumnSummary:
+    name: str
+    role: Role
+    kind: Kind
+    gaps: int
+    values: str
+    """A predictor's range or commonest levels. Empty for other columns, which may identify patients."""
+
+
+@dataclass(frozen=True)
+class Check:
+    file: str
+    rows_read: int
+    rows_used: int
+    outcome: str | None
+    event: str | None
+    events: int | None
+    columns: list[ColumnSummary]
+    predictors: list[str]
+    excluded: list[Excluded]
+    findings: list[Finding]
+
+    @property
+    def stops(self) -> list[Finding]:
+        """The findings on which `fit` would stop."""
+        return [finding for finding in self.findings if finding.severity == "stop"]
+
+    def to_json(self) -> str:
+        columns = [{"name": c.name, "role": c.role, "kind": c.kind} for c in self.columns]
+        return to_json({"columns": columns, "findings": self.findings}, indent=1).decode()
+
+
+@using_cores()
+def check(source: Any, **options: Any) -> Check:
+    """Read a table and run every guard, returning what `fit` would raise.
+
+    Parameters
+    ----------
+    source : path, "-" for standard input, or a polars or pandas DataFrame
+    **options
+        Those of `fit` that bear on the table. Without `outcome`, leaks and the number of events are not checked.
+    """
+    found = review(source, TableOptions.parse(options))
+    table, outcome, findings = found.table, found.outcome, found.findings
+    if outcome and not any(finding.severity == "stop" for finding in findings):
+        try:
+            findings = assemble(found, outcome).findings
+        except Unsettled as error:
+            findings = [*findings, *error.findings]
+    shown = {
+        name: _values(found.tallies[name], table.columns[name].unit)
+        for name in found.predictors
+        if name in found.tallies
+    }
+    return Check(
+        table.name,
+        found.rows_read,
+        table.rows,
+        outcome.name if outcome else None,
+        outcome.event if outcome else None,
+        int(outcome.y.sum()) if outcome else None,
+        [
+            ColumnSummary(n, found.roles[n], c.kind, c.cells.null_count(), shown.get(n, ""))
+            for n, c in table.columns.items()
+        ],
+        found.predictors,
+        found.excluded,
+        findings,
+    )
+
+
+def _values(tally: Tally, unit: str | None) -> str:
+    if tally.levels is None:
+        return f"{tally.values[0]:.6g} to {tally.values[-1]:.6g} {unit or ''}".strip()
+    commonest = (-tally.rows).argsort(kind="stable")
+    shown = [f"{tally.shown(position)} ({tally.rows[position]:,})" for position in commonest[:MOST_SHOWN]]
+    more = len(commonest) - MOST_SHOWN
+    return ", ".join(shown) + (f" and {more:,} more" if more > 0 else "")

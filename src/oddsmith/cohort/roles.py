@@ -1,0 +1,125 @@
+"""Giving each column its one role. Nothing here sees the outcome's values."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, replace
+from typing import Literal
+
+from oddsmith.cohort.guards import unusable
+from oddsmith.cohort.guards.tally import Tally
+from oddsmith.cohort.options import TableOptions
+from oddsmith.errors import InputError
+from oddsmith.findings import Choice, Finding
+from oddsmith.inputs.dataset import TypedColumn
+from oddsmith.inputs.learn import learn_column
+from oddsmith.tables.names import listed
+from oddsmith.tables.source import Source
+
+Role = Literal["outcome", "predictor", "patient", "follow-up time", "weight", "site", "date", "left out"]
+BY_USER, NOT_CHOSEN, RESERVED = (
+    "left out on request",
+    "not among the chosen predictors",
+    "used for another purpose",
+)
+
+
+@dataclass(frozen=True)
+class Excluded:
+    column: str
+    reason: str
+
+
+def named_roles(options: TableOptions) -> dict[str, Role]:
+    """The roles that the user gave. A site or a date that is also named as a predictor is one."""
+    roles: list[tuple[str | None, Role]] = [
+        (options.sites, "site"),
+        (options.time, "date"),
+        (options.group, "patient"),
+    ]
+    roles += [(name, "predictor") for name in options.predictors if name not in options.exclude]
+    return {name: role for name, role in [*roles, (options.outcome, "outcome")] if name is not None}
+
+
+def check_roles(options: TableOptions, source: Source) -> None:
+    if options.outcome in options.predictors:
+        raise InputError(f"{options.outcome!r} is the outcome, so it cannot be one of --predictors.")
+    if both := [name for name in options.exclude if name in options.allow]:
+        raise InputError(f"{listed(both)} cannot be in both --exclude and --allow.")
+    if options.outcome is not None and not set(source.repeated) & set(options.exclude):
+        source.refuse_repeats([options.outcome, *options.predictors])
+
+
+def insisted(name: str, options: TableOptions) -> bool:
+    return name in options.predictors or name in options.allow
+
+
+def fault(column: TypedColumn, tally: Tally | None) -> str | None:
+    """Why a column cannot be a predictor. Dates and text have no tally."""
+    if column.kind == "date":
+        return "dates"
+    # A column that the reader stopped on must not be left out in silence for the way it then looks.
+    doubtful = column.in_doubt and not unusable.named_as_identifier(column.name)
+    if tally is None:
+        if doubtful:
+            return None
+        return unusable.text_reason(column.name, column.cells) if column.cells.count() else "empty"
+    reason = unusable.reason(tally, column.cells)
+    asked_for = column.hints.kind == "categorical" and 2 * len(tally.values) <= len(column.cells)
+    return None if (asked_for or doubtful) and reason not in ("empty", "constant") else reason
+
+
+def left_out(faults: Mapping[str, str | None], options: TableOptions) -> dict[str, str]:
+    """The columns that are not predictors, and why."""
+    reasons, roles = {}, named_roles(options)
+    for name, found in faults.items():
+        if name in options.exclude:
+            reasons[name] = BY_USER
+        elif roles.get(name, "predictor") != "predictor":
+            reasons[name] = found if found == unusable.IDENTIFIER else RESERVED
+        elif options.predictors and not insisted(name, options):
+            reasons[name] = NOT_CHOSEN
+        elif found in ("empty", "constant") or (found and not insisted(name, options)):
+            reasons[name] = found
+    return reasons
+
+
+def as_predictor(column: TypedColumn, tally: Tally | None, options: TableOptions) -> TypedColumn:
+    """Read as levels a chosen column that is text, a tick box (1 or empty), or the code of a group."""
+    name, findings = column.name, list(column.findings)
+    if column.kind == "date":
+        message = f"{name!r} holds dates, which cannot be a predictor. Work out an age or a number of days from them."
+        choice = Choice("Or read them as categories", {"categorical": [name]})
+        return replace(
+            column, findings=[*findings, Finding("date_as_predictor", "stop", name, message, [choice])]
+        )
+    if column.kind == "category" or (column.kind == "text" and column.in_doubt):
+        return column
+    if (
+        tally
+        and column.hints.kind is None
+        and unusable.is_group_code(tally)
+        and name not in options.predictors
+    ):
+        message = f"{name!r} names groups, so it was read as categories."
+        findings.append(
+            Finding("group_codes", "note", name, message, [Choice("Read it as numbers", {"numeric": [name]})])
+        )
+    elif tally and len(tally.values) > 1:
+        return column
+    typed = learn_column(column.cells, replace(column.hints, kind="categorical"))
+    return replace(typed, findings=[*findings, *typed.findings])
+
+
+def left_out_notes(reasons: Mapping[str, str], options: TableOptions) -> Iterator[Finding]:
+    by_reason: dict[str, list[str]] = {}
+    for name, reason in reasons.items():
+        if reason not in (BY_USER, NOT_CHOSEN) and named_roles(options).get(name, "predictor") == "predictor":
+            by_reason.setdefault(reason, []).append(name)
+    for reason, names in by_reason.items():
+        choices = [] if reason in ("empty", "constant", "dates") else [Choice("Keep", {"allow": names[:10]})]
+        yield Finding(
+            "left_out",
+            "note",
+            names[0] if len(names) == 1 else None,
+            f"Left out ({reason}): {listed(names, 10)}.",
+            choices,
+        )

@@ -1,0 +1,59 @@
+"""What every export says about the model and its inputs."""
+
+from decimal import Decimal
+
+from oddsmith import __version__
+from oddsmith.model.schema import Input, ModelFile, NumericInput
+
+UNCALIBRATED = (
+    "This model is not calibrated. Its score, from 0 to 1, ranks patients; it is not the chance of the event."
+)
+
+
+def noun(model: ModelFile) -> str:
+    return "risk" if model.calibrated else "score"
+
+
+def event(model: ModelFile) -> str:
+    if model.event_at_least is not None:
+        return f"{model.outcome} ≥ {plain(model.event_at_least)}"
+    return f"{model.outcome} = {model.event}"
+
+
+def subject(model: ModelFile) -> str:
+    return f"{'Risk of' if model.calibrated else 'Score for'} {event(model)}"
+
+
+def caveats(model: ModelFile) -> tuple[str, ...]:
+    return model.notes if model.calibrated else (UNCALIBRATED, *model.notes)
+
+
+def provenance(model: ModelFile) -> str:
+    return (
+        f"Model: {model.name}, fitted to {model.rows:,} patients, of whom {model.events:,} had the event. "
+        f"Exported by oddsmith {__version__}."
+    )
+
+
+def label(column: Input) -> str:
+    return column.label or column.name
+
+
+def unit(column: Input) -> str:
+    if column.kind == "categorical":
+        return ""
+    return column.unit or ("%" if column.percent else "")
+
+
+def training_range(column: NumericInput) -> str:
+    return f"{plain(column.low, 6)} to {plain(column.high, 6)} {unit(column)}".rstrip().replace(" %", "%")
+
+
+def plain(number: float, digits: int = 17) -> str:
+    """A number as people write it, with no exponent and at most `digits` significant digits.
+
+    >>> plain(1500000.0), plain(0.00001), plain(22.857142, 4)
+    ('1500000', '0.00001', '22.86')
+    """
+    rounded = float(f"{number:.{digits}g}") + 0.0
+    return format(Decimal(repr(rounded)).normalize(), "f")

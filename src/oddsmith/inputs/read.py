@@ -1,0 +1,68 @@
+"""Reading a whole table into typed columns."""
+
+import warnings
+from typing import Any
+
+import polars as pl
+
+from oddsmith.errors import OddsmithWarning
+from oddsmith.findings import raise_stops
+from oddsmith.inputs.dataset import Dataset, TypedColumn
+from oddsmith.inputs.gather import gather
+from oddsmith.inputs.hints import Hints, hints_of
+from oddsmith.inputs.learn import learn_column
+from oddsmith.tables.formats import open_source
+from oddsmith.tables.options import ReadOptions
+from oddsmith.tables.source import Source
+from oddsmith.threads import parallel_map, parallel_stream, using_cores
+
+
+def read_table(source: Any, **options: Any) -> pl.DataFrame:
+    """Read a patient table as `fit` would.
+
+    Parameters
+    ----------
+    source : path, "-" for standard input, or a polars or pandas DataFrame
+        CSV or TSV (also gzipped or zipped), xlsx, xls, ods, SPSS, Stata, SAS or Parquet.
+    **options
+        Those of `ReadOptions`, such as `sheet="2024"` or `na={"age": [999]}`.
+
+    Returns
+    -------
+    polars.DataFrame
+        Categories are `Categorical`, or `Enum` where the file declares their order. Cells that could
+        not be read raise an `OddsmithWarning`, and a doubtful column an `InputError`.
+    """
+    with using_cores():
+        table = load_table(source, ReadOptions.parse(options))
+        columns = parallel_map(_public, table.columns.values())
+    for finding in table.findings:
+        if finding.severity == "warning":
+            warnings.warn(finding.message, OddsmithWarning, stacklevel=2)
+    return pl.DataFrame(dict(zip(table.columns, columns, strict=True)))
+
+
+def _public(column: TypedColumn) -> pl.Series:
+    """An Enum passes for a declared order, and so changes the reference level. Keep only those that are one."""
+    cells = column.cells
+    if column.ordered or not isinstance(cells.dtype, pl.Enum):
+        return cells
+    return cells.dtype.categories.cast(pl.Categorical).gather(cells.to_physical())
+
+
+def load_table(source: Any, options: ReadOptions) -> Dataset:
+    """Read and type every column, and raise if any is in doubt."""
+    opened = open_source(source, options)
+    table = learn_table(opened, hints_of(opened, options), options)
+    raise_stops(table.name, table.findings)
+    return table
+
+
+def learn_table(source: Source, hints: dict[str, Hints], options: ReadOptions) -> Dataset:
+    """Type the columns that `hints` names. One in doubt gets a finding of severity "stop"."""
+    raw = gather(source, hints, options.decimal)
+    # Each column's raw cells are let go as soon as it is typed.
+    columns = list(parallel_stream(lambda pair: learn_column(*pair), (raw.pop(0) for _ in hints)))
+    if not options.decimal and any(column.hints.marks.decimal == "comma" for column in columns):
+        source.tell("decimal_commas", "Commas in numbers were read as decimal marks.")
+    return Dataset(source.name, {column.name: column for column in columns}, source.notes)
