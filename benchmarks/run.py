@@ -1,4 +1,7 @@
-"""Time oddsmith beside its peers, and rewrite docs/performance.md: `python -m benchmarks.run [SUITE ...]`."""
+"""Time oddsmith beside its peers: `python -m benchmarks.run SUITE ...`.
+
+With no suite, it rewrites docs/performance.md from the results on record.
+"""
 
 import dataclasses
 import json
@@ -10,7 +13,7 @@ from pathlib import Path
 from benchmarks.pages import markdown_table, replace_section, save_chart
 from oddsmith import OddsmithWarning
 
-RESULTS = Path(__file__).with_name("results.json")
+RESULTS = Path(__file__).with_name("results")
 SUITES = {
     "engine": "One logistic fit",
     "validation": "Validation",
@@ -25,15 +28,16 @@ SUITES = {
 
 def main(names):
     warnings.simplefilter("ignore", OddsmithWarning)
-    for name in names or SUITES:
+    for name in names:
         rows = []
         for row in import_module(f"benchmarks.{name}").cases():
             rows.append(dataclasses.asdict(row))
             print(" | ".join(_cells(rows[-1])), flush=True)
-        results = json.loads(RESULTS.read_text()) if RESULTS.exists() else {}
-        results[name] = rows
-        RESULTS.write_text(json.dumps(results, indent=1, default=lambda value: value.item()) + "\n")
-    publish(json.loads(RESULTS.read_text()))
+        (RESULTS / f"{name}.json").write_text(
+            json.dumps(rows, indent=1, default=lambda value: value.item()) + "\n"
+        )
+    if not names:
+        publish({path.stem: json.loads(path.read_text()) for path in RESULTS.glob("*.json")})
 
 
 def publish(results):

@@ -9,7 +9,7 @@ import numpy as np
 import polars as pl
 
 import oddsmith as om
-from oddsmith.model.schema import CategoricalInput, NumericInput
+from oddsmith.model.inputs import CategoricalInput, NumericInput
 from oddsmith.model.terms import BinsTerm, InteractionTerm, LevelsTerm, LinearTerm, SplineTerm
 from oddsmith.saved import Model
 

@@ -10,7 +10,7 @@ import pytest
 from pytest import approx
 
 from oddsmith.errors import InputError, OddsmithWarning
-from oddsmith.model.schema import CategoricalInput, NumericInput
+from oddsmith.model.inputs import CategoricalInput, NumericInput
 from oddsmith.model.scoring import load_patients, score
 from oddsmith.model.terms import LevelsTerm, LinearTerm
 from oddsmith.saved import Model

@@ -26,7 +26,7 @@ from oddsmith.metrics.discrimination import Curve, Difference
 from oddsmith.metrics.estimate import Estimate
 from oddsmith.metrics.net_benefit import DecisionCurve, Workload
 from oddsmith.metrics.sample_size import SampleSize
-from oddsmith.model.schema import CategoricalInput, NumericInput
+from oddsmith.model.inputs import CategoricalInput, NumericInput
 from oddsmith.model.terms import BinsTerm, InteractionTerm, LevelsTerm, LinearTerm, SplineTerm
 from oddsmith.model.threshold import ThresholdRule
 from oddsmith.saved import Model

@@ -11,7 +11,7 @@ from numpy.polynomial import Polynomial
 
 from oddsmith.exports.formula import as_typed
 from oddsmith.exports.wording import plain
-from oddsmith.model.schema import NumericInput
+from oddsmith.model.inputs import NumericInput
 from oddsmith.model.terms import BinsTerm, LinearTerm, SplineTerm
 
 ROUND_STEPS = (1, 2, 3, 4, 5, 10)

@@ -13,7 +13,8 @@ from oddsmith.exports.spellings import (
     number_words,
     suffix,
 )
-from oddsmith.model.schema import CategoricalInput, Input, ModelFile
+from oddsmith.model.inputs import CategoricalInput, Input
+from oddsmith.model.schema import ModelFile
 from oddsmith.options import Options
 from oddsmith.tables.cells import level_key
 

@@ -7,7 +7,8 @@ from oddsmith.exports import wording
 from oddsmith.exports.options import PointsOptions
 from oddsmith.exports.pages import page
 from oddsmith.exports.points import Answer, CardReading, Item, build_card
-from oddsmith.model.schema import MOST_HIDDEN, Input, ModelFile
+from oddsmith.model.inputs import MOST_HIDDEN, Input
+from oddsmith.model.schema import ModelFile
 
 GRID_COLUMNS = 11
 READING_COLUMNS = 6

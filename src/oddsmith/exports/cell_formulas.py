@@ -21,7 +21,7 @@ from oddsmith.exports.spellings import (
     spellings,
     suffix,
 )
-from oddsmith.model.schema import CategoricalInput, Input, NumericInput
+from oddsmith.model.inputs import CategoricalInput, Input, NumericInput
 
 ROW = 6
 GAP, UNREAD = '"gap"', '"unread"'

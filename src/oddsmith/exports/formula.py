@@ -20,7 +20,8 @@ from typing import Any
 
 from oddsmith.exports.wording import training_range
 from oddsmith.inputs.flags import Flag, fraction_limit
-from oddsmith.model.schema import MOST_HIDDEN, Input, ModelFile, NumericInput
+from oddsmith.model.inputs import MOST_HIDDEN, Input, NumericInput
+from oddsmith.model.schema import ModelFile
 from oddsmith.model.terms import BinsTerm, InteractionTerm, LevelsTerm, LinearTerm, SplineTerm, Term
 
 Expression = Any

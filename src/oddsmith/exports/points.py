@@ -13,7 +13,8 @@ from itertools import groupby, product
 import numpy as np
 
 from oddsmith.exports.bands import Band, curve_bands, even_bands, extremes, own_bands, whole_range
-from oddsmith.model.schema import MOST_HIDDEN, Input, ModelFile
+from oddsmith.model.inputs import MOST_HIDDEN, Input
+from oddsmith.model.schema import ModelFile
 from oddsmith.model.terms import BinsTerm, InteractionTerm, LevelsTerm, LinearTerm, SplineTerm, Term
 from oddsmith.numerics.link import expit
 

@@ -4,7 +4,7 @@ import re
 import unicodedata
 
 from oddsmith.exports.wording import plain
-from oddsmith.model.schema import CategoricalInput, Input, NumericInput
+from oddsmith.model.inputs import CategoricalInput, Input, NumericInput
 from oddsmith.tables.cells import GAP_WORDS, NO_RESULT_WORDS, NOT_DETECTED_WORDS, level_key, tidy
 
 GAP_CODE = 0

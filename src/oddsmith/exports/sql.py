@@ -26,7 +26,8 @@ from oddsmith.exports.spellings import (
     spellings,
     suffix,
 )
-from oddsmith.model.schema import CategoricalInput, Input, ModelFile, NumericInput
+from oddsmith.model.inputs import CategoricalInput, Input, NumericInput
+from oddsmith.model.schema import ModelFile
 
 try:
     from sqlglot import exp

@@ -3,7 +3,8 @@
 from decimal import Decimal
 
 from oddsmith import __version__
-from oddsmith.model.schema import Input, ModelFile, NumericInput
+from oddsmith.model.inputs import Input, NumericInput
+from oddsmith.model.schema import ModelFile
 
 UNCALIBRATED = (
     "This model is not calibrated. Its score, from 0 to 1, ranks patients; it is not the chance of the event."

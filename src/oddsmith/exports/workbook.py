@@ -17,7 +17,8 @@ from oddsmith.exports import formula, wording
 from oddsmith.exports.cell_formulas import ROW, Formulas, tidy_spaces
 from oddsmith.exports.fill_down import fill_down
 from oddsmith.exports.options import WorkbookOptions
-from oddsmith.model.schema import Input, ModelFile
+from oddsmith.model.inputs import Input
+from oddsmith.model.schema import ModelFile
 
 RESULTS = ("risk", "predicted", "flags")
 # Rows of the Patients sheet, counted from 0.

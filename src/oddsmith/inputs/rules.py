@@ -175,7 +175,7 @@ def _plain_numbers(cells: pl.Series, hints: Hints) -> tuple[pl.Series, pl.Series
     numbers = numbers if numbers.dtype == pl.Float64 else numbers.cast(pl.Float64, strict=False)
     if numbers.null_count() > cells.null_count():
         odd = numbers.is_null() & cells.is_not_null()
-    return (numbers.fill_nan(None) if np.isnan(numbers.sum()) else numbers), odd
+    return (numbers.fill_nan(None) if math.isnan(numbers.sum()) else numbers), odd
 
 
 Rule = NumberRule | LevelRule

@@ -12,7 +12,7 @@ from oddsmith.encoding.levels import FEWEST_GAPS, learn_grouping
 from oddsmith.inputs.rules import LevelRule, NumberRule, Rule
 from oddsmith.methods.catalogue import METHODS
 from oddsmith.methods.training import Fit
-from oddsmith.model.schema import CategoricalInput, Input, NumericInput
+from oddsmith.model.inputs import CategoricalInput, Input, NumericInput
 from oddsmith.numerics.quantiles import median
 
 

@@ -18,7 +18,8 @@ from oddsmith.inputs.hints import Hints, hints_of
 from oddsmith.inputs.numbers import file_marks
 from oddsmith.inputs.read import learn_table
 from oddsmith.inputs.rules import LevelRule, NumberRule, Rule
-from oddsmith.model.schema import MOST_HIDDEN, Input, ModelFile
+from oddsmith.model.inputs import MOST_HIDDEN, Input
+from oddsmith.model.schema import ModelFile
 from oddsmith.model.terms import log_odds
 from oddsmith.numerics.link import expit
 from oddsmith.tables.distinct import as_text

@@ -23,6 +23,11 @@ class Record(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False, defer_build=True)
 
 
+def added(default: Any = None) -> Any:
+    """A field newer than the format. It is written only where used, and an older release then refuses the file."""
+    return Field(default, exclude_if=lambda value: value == default)
+
+
 class _Term(Record):
     inputs: tuple[str, ...]
     missing: float = 0.0
@@ -46,16 +51,35 @@ class _Term(Record):
         return result
 
 
-class LinearTerm(_Term):
-    """`slope * (x - center)`."""
+class NumberTerm(_Term):
+    """Its x is the number, held within `clip` and then taken as ln(number + `log_shift`), where those are set."""
 
-    kind: Literal["linear"] = "linear"
     inputs: tuple[str]
     center: float
     slope: float
+    clip: tuple[float, float] | None = added()
+    log_shift: float | None = added()
+
+    @model_validator(mode="after")
+    def _check_scale(self) -> Self:
+        if self.clip and self.clip[0] > self.clip[1]:
+            raise ValueError("the limits of a number must rise")
+        if self.log_shift is not None and not (self.clip and self.clip[0] + self.log_shift > 0):
+            raise ValueError("a logarithm needs limits that keep its argument positive")
+        return self
+
+    def tamed(self, numbers: np.ndarray) -> np.ndarray:
+        x = numbers if self.clip is None else numbers.clip(*self.clip)
+        return x if self.log_shift is None else np.log(x + self.log_shift)
+
+
+class LinearTerm(NumberTerm):
+    """`slope * (x - center)`."""
+
+    kind: Literal["linear"] = "linear"
 
     def known(self, *values: np.ndarray) -> np.ndarray:
-        return (values[0] - self.center) * self.slope
+        return (self.tamed(values[0]) - self.center) * self.slope
 
 
 class LevelsTerm(_Term):
@@ -90,13 +114,10 @@ class BinsTerm(_Term):
         return np.array(self.effects).take(np.digitize(values[0], self.cuts, right=self.closed == "right"))
 
 
-class SplineTerm(_Term):
+class SplineTerm(NumberTerm):
     """A restricted cubic spline: `slope * (x - center)` plus `curvature` times `spline_basis(x, knots)`."""
 
     kind: Literal["spline"] = "spline"
-    inputs: tuple[str]
-    center: float
-    slope: float
     knots: tuple[float, ...]
     curvature: tuple[float, ...]
 
@@ -107,8 +128,10 @@ class SplineTerm(_Term):
         return self
 
     def known(self, *values: np.ndarray) -> np.ndarray:
-        curve = np.array(self.curvature) @ spline_basis(values[0], np.array(self.knots))
-        return curve + (values[0] - self.center) * self.slope
+        x = self.tamed(values[0])
+        return (
+            np.array(self.curvature) @ spline_basis(x, np.array(self.knots)) + (x - self.center) * self.slope
+        )
 
     def cube_weights(self) -> list[float]:
         """The curvature, multiplied out into one weight of max(x - knot, 0) ** 3 for each knot."""

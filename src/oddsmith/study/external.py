@@ -12,7 +12,8 @@ from oddsmith.errors import InputError
 from oddsmith.inputs.codes import is_gap
 from oddsmith.methods.recalibration import calibration_line
 from oddsmith.metrics.calibration import calibration_intercept
-from oddsmith.model.schema import Input, ModelFile
+from oddsmith.model.inputs import Input
+from oddsmith.model.schema import ModelFile
 from oddsmith.model.terms import scaled
 from oddsmith.model.threshold import ThresholdRule
 from oddsmith.numerics.link import expit, logit

@@ -8,7 +8,8 @@ from itertools import pairwise
 
 import numpy as np
 
-from oddsmith.model.schema import ModelFile, NumericInput
+from oddsmith.model.inputs import NumericInput
+from oddsmith.model.schema import ModelFile
 from oddsmith.model.terms import BinsTerm, Term
 from oddsmith.report import text
 from oddsmith.report.charts import BLUE, RULE, Axis, Line, Mark, Pen, Words, round_values, uprights
