@@ -58,6 +58,8 @@ class MethodOptions(Options):
     """Ridge, lasso and smooth: a fixed lambda, on glmnet's scale. Tuned by inner cross-validation if unset."""
     knots: int = Field(4, ge=3, le=7)
     """Smooth: knots in each curve."""
+    items: int = Field(6, ge=1, le=12)
+    """Points: the most items in the score."""
 
     @field_validator("bands")
     @classmethod
