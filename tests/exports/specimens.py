@@ -129,11 +129,25 @@ def steep():
     return model_of((number("risk", -10, 10),), (line("risk", 0, 300),), calibrated=False)
 
 
+def tamed():
+    """Numbers held within limits, with and without a logarithm, as lines, curves and a fill."""
+    inputs = (number("load", 0, 1e6), number("age", 18, 80), number("crp", 0.2, 300), number("change", -9, 9))
+    bends = {"center": 6.1, "slope": 0.2, "knots": (3.3, 5.1, 9.2, 12.9), "curvature": (0.3, -0.5)}
+    crp = line("crp", 1.5, 0.3, clip=(0.5, 210), log_shift=0.0)
+    terms = (
+        SplineTerm(inputs=("load",), clip=(0, 7e5), log_shift=20.5, missing=0.3, **bends),
+        line("age", 40, 0.03, clip=(25, 70), fill=(crp,)),
+        crp,
+        SplineTerm(inputs=("change",), clip=(-5, 4), center=0, slope=0.1, knots=(-4, 0, 3), curvature=(0.2,)),
+    )
+    return model_of(inputs, terms)
+
+
 def constant():
     return model_of((), ())
 
 
-MODELS = {"every kind": every_kind, "large": large, "steep": steep, "constant": constant}
+MODELS = {"every kind": every_kind, "large": large, "steep": steep, "tamed": tamed, "constant": constant}
 
 
 def odd_cells(column):
@@ -216,9 +230,13 @@ def assert_matches_predict(model, table, risks):
 
 
 FITS = {
-    "logistic": {"interactions": "age:sex,cd4:cd8,regimen:symptomatic", "bands": "weight_kg=60,75,90"},
-    "imputed": {"missing": "impute", "imputations": 2},
-    "smooth": {"model": "smooth", "penalty": 0.001},
+    "logistic": {
+        "model": "logistic",
+        "interactions": "age:sex,cd4:cd8,regimen:symptomatic",
+        "bands": "weight_kg=60,75,90",
+    },
+    "imputed": {"model": "logistic", "missing": "impute", "imputations": 2},
+    "smooth": {"model": "smooth"},
     "weighted-chi2": {"model": "weighted-chi2"},
     "naive-bayes": {"model": "naive-bayes", "recalibrate": False},
     "stepwise": {"model": "stepwise", "stop": "aic"},

@@ -1,7 +1,6 @@
 """The printed equation and the drawn nomogram must give the risks that the model gives."""
 
 import math
-import re
 
 import numpy as np
 import pytest
@@ -10,6 +9,7 @@ from oddsmith.inputs.codes import GAP
 from oddsmith.model.terms import InteractionTerm, LevelsTerm, LinearTerm, log_odds
 from oddsmith.report.document import Table
 from oddsmith.report.sections import equation, nomogram
+from tests.exports import specimens
 from tests.report import samples
 from tests.report.samples import CHINESE, FORMULA, MARKUP, MATHS, QUOTES, SCRIPT
 
@@ -43,14 +43,11 @@ def fits(condition, values):
 
 
 def amount(printed, values):
-    first, *factors = printed.removesuffix(", and see the next table").split(" × ")
-    total = float(first)
-    for factor in factors:
-        variable, shift, cubed = re.fullmatch(r"\(?([xz])(?: ([-+] [^)]+))?\)?(³?)", factor).groups()
-        total *= (values["xz".index(variable)] + float((shift or "0").replace(" ", ""))) ** (
-            3 if cubed else 1
-        )
-    return total
+    """Work out the printed arithmetic."""
+    printed = printed.removesuffix(", and see the next table").replace("×", "*").replace("³", "**3")
+    total, _, u = printed.partition(", where u = ")
+    names = dict(zip("xz", values, strict=False), ln=math.log)
+    return eval(total, names | {"u": eval(u or "0", names)})
 
 
 def by_hand(model, patient):
@@ -83,6 +80,19 @@ def test_the_printed_equation_gives_the_models_log_odds(closed):
         }
         patient[SCRIPT] = random.choice([None, *LEVELS])
         assert by_hand(model, patient) == pytest.approx(scored(model, patient), abs=1e-5)
+
+
+def test_the_printed_equation_holds_numbers_within_limits_and_takes_logarithms():
+    model, random = specimens.tamed(), np.random.default_rng(0)
+    for _ in range(200):
+        patient = {
+            column.name: random.choice([None, column.low, *np.geomspace(0.3, column.high, 9)])
+            for column in model.inputs
+        }
+        assert by_hand(model, patient) == pytest.approx(scored(model, patient), abs=1e-5)
+    assert equation.written_out(samples.model_of(model.inputs[2:3], model.terms[2:3]))[1:] == [
+        "+ 0.3 × (ln(min(max(crp, 0.5), 210)) - 1.5)"
+    ]
 
 
 def test_a_plain_model_is_also_written_as_a_sum():
@@ -137,6 +147,28 @@ def test_the_nomogram_gives_the_models_log_odds():
         assert read_off(risks, read_off(totals, total)) == pytest.approx(
             scored(model, {"age": age, "ward": ward})
         )
+
+
+def test_a_ruler_is_labelled_on_the_numbers_own_scale_and_ends_at_its_limits():
+    term = LinearTerm(inputs=["load"], center=5, slope=0.4, clip=(10, 100_000), log_shift=0)
+    ruler = rulers(samples.model_of([specimens.number("load", 0, 1e6)], [term]))["load"]
+    decades = [ruler[label] for label in ("≤10", "100", "1,000", "10,000", "≥100,000")]
+    assert decades == pytest.approx([0, 25, 50, 75, 100])
+
+
+def test_long_levels_that_differ_only_in_the_middle_get_different_labels():
+    levels = [f"Tenofovir, lamivudine and {drug}, taken once a day" for drug in ("efavirenz", "dolutegravir")]
+    term = LevelsTerm(inputs=["regimen"], effects=[0, 1], average=0)
+    ruler = rulers(samples.model_of([samples.category("regimen", levels)], [term]))["regimen"]
+    assert sorted(ruler.values()) == [0, 100]
+
+
+def test_a_product_of_two_numbers_is_left_to_the_equation():
+    term = InteractionTerm(inputs=["age", "cd4"], centers=[50, 50], effects=[[0.01]])
+    model = samples.model_of([samples.number("age"), samples.number("cd4")], [term])
+    # From 20 to 80 the product runs from -9 to 9, which is the whole 100 points.
+    assert "row of the equation, add 9 and multiply by 5.5556." in nomogram.blocks(model)[0].note
+    assert rulers(model)["age × cd4: see the note"] == {}
 
 
 def test_a_long_nomogram_has_the_scale_of_points_on_every_page():

@@ -29,7 +29,7 @@ GAP, UNREAD = '"gap"', '"unread"'
 LONGEST_PART = 2500
 MOST_NESTED = 20
 INFIX = {"add": "+", "times": "*", "over": "/"}
-FUNCTIONS = {"most": "MAX", "least": "MIN", "exp": "EXP", "any": "OR", "all": "AND", "not": "NOT"}
+FUNCTIONS = {"most": "MAX", "least": "MIN", "exp": "EXP", "ln": "LN", "any": "OR", "all": "AND", "not": "NOT"}
 
 
 @dataclass

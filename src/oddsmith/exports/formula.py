@@ -6,7 +6,7 @@ An expression is a number, a text, `None` (no answer), or a tuple of an operatio
     ("gap", i)          whether input i is a gap
     ("unread", i)       whether input i is neither a gap nor a value
     ("bare", i)         whether input i, a percentage, was written without its sign
-    ("add", a, ...)     and "times", "over", "most", "least", "cube", "exp", "any", "all", "not" likewise
+    ("add", a, ...)     and "times", "over", "most", "least", "cube", "exp", "ln", "any", "all", "not" likewise
     (">", a, limit)     and ">=", "<", "<=": the limit is a plain number
     ("pick", a, table)  the table's entry at position a, counted from 1
     ("cases", test, result, ..., otherwise)
@@ -22,7 +22,15 @@ from oddsmith.exports.wording import training_range
 from oddsmith.inputs.flags import Flag, fraction_limit
 from oddsmith.model.inputs import MOST_HIDDEN, Input, NumericInput
 from oddsmith.model.schema import ModelFile
-from oddsmith.model.terms import BinsTerm, InteractionTerm, LevelsTerm, LinearTerm, SplineTerm, Term
+from oddsmith.model.terms import (
+    BinsTerm,
+    InteractionTerm,
+    LevelsTerm,
+    LinearTerm,
+    NumberTerm,
+    SplineTerm,
+    Term,
+)
 
 Expression = Any
 SEPARATOR = "; "
@@ -82,7 +90,7 @@ def _contribution(term: Term, positions: Mapping[str, int]) -> Expression:
 
 
 def _known(term: Term, values: Sequence[Expression]) -> Expression:
-    x = values[0]
+    x = _tamed(term, values[0]) if isinstance(term, NumberTerm) else values[0]
     match term:
         case LinearTerm():
             return ("times", term.slope, ("add", x, -term.center))
@@ -97,6 +105,11 @@ def _known(term: Term, values: Sequence[Expression]) -> Expression:
             return ("add", ("times", term.slope, ("add", x, -term.center)), *_curves(term, x))
         case InteractionTerm():
             return _interaction(term, values)
+
+
+def _tamed(term: NumberTerm, number: Expression) -> Expression:
+    x = ("most", ("least", number, term.clip[1]), term.clip[0]) if term.clip else number
+    return x if term.log_shift is None else ("ln", ("add", x, term.log_shift))
 
 
 def _curves(term: SplineTerm, x: Expression) -> list[Expression]:

@@ -164,8 +164,8 @@ class Query:
                 return f" {operation} ".join(operands)
             case "not":
                 return f"NOT {operands[0]}"
-            case "exp":
-                return f"EXP(CAST({operands[0]} AS {self.double}))"
+            case "exp" | "ln":
+                return f"{operation.upper()}(CAST({operands[0]} AS {self.double}))"
             case "cube":
                 return f"POWER({operands[0]}, 3)"
             case "most" | "least":

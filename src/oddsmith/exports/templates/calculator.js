@@ -14,6 +14,7 @@ const OPERATIONS = {
   least: Math.min,
   cube: (a) => a * a * a,
   exp: Math.exp,
+  ln: Math.log,
   any: (...tests) => tests.some(Boolean),
   all: (...tests) => tests.every(Boolean),
   not: (test) => !test,

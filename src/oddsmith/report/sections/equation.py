@@ -4,13 +4,26 @@ import unicodedata
 from collections.abc import Iterator
 from itertools import pairwise, product
 
+import numpy as np
+
+from oddsmith.model.inputs import NumericInput
 from oddsmith.model.schema import ModelFile
-from oddsmith.model.terms import BinsTerm, InteractionTerm, LevelsTerm, LinearTerm, SplineTerm, Term
+from oddsmith.model.terms import (
+    BinsTerm,
+    InteractionTerm,
+    LevelsTerm,
+    LinearTerm,
+    NumberTerm,
+    SplineTerm,
+    Term,
+)
 from oddsmith.report import text
 from oddsmith.report.document import Block, Formula, Group, Paragraph, Points, Row, Table
 
 HEADER = ("Where", "Add to S")
 LONGEST_SUM = 40
+CURVE_ERROR = 5e-6
+"""How far rounding may move a printed curve, in log-odds."""
 
 
 def blocks(model: ModelFile) -> list[Block]:
@@ -25,8 +38,8 @@ def blocks(model: ModelFile) -> list[Block]:
         and "x is the predictor's value.",
         any(term.kind == "interaction" for term in model.terms)
         and "Under two names, x is the first and z the second.",
-        any(term.kind == "spline" for term in model.terms)
-        and "Add every row of a curve whose condition holds.",
+        any(isinstance(term, NumberTerm) and term.clip for term in model.terms)
+        and "min(max(x, a), b) holds x between a and b, and ln is the natural logarithm.",
         any(column.kind == "categorical" and column.aliases for column in model.inputs)
         and "Some levels stand for several codes or rare levels, which model.json lists.",
         "A missing value with no row of its own adds nothing.",
@@ -61,13 +74,13 @@ def written_out(model: ModelFile) -> list[str]:
     for term in model.terms:
         name = model.input(term.inputs[0]).label or term.inputs[0]
         if isinstance(term, LinearTerm):
-            parts.append((term.slope, _less(_left_to_right(name), term.center)))
+            parts.append((term.slope, _less(_tamed(term, _left_to_right(name)), term.center)))
         elif isinstance(term, LevelsTerm):
             conditions = (f"[{name} = {level}]" for level in levels(model, term.inputs[0]))
             parts += zip(term.effects, conditions, strict=True)
         else:
             return []
-    added = [f"{'-' if size < 0 else '+'} {_number(abs(size))} × {what}" for size, what in parts if size]
+    added = [f"{_signed(size)} × {what}" for size, what in parts if size]
     return [f"S = {_number(model.intercept)}", *added] if len(added) <= LONGEST_SUM else []
 
 
@@ -110,16 +123,15 @@ def _rows(model: ModelFile, term: Term) -> Iterator[Row]:
 def _parts(model: ModelFile, term: Term) -> Iterator[tuple[str, str]]:
     match term:
         case LinearTerm():
-            yield "any x", f"{_number(term.slope)} × {_less('x', term.center)}"
+            yield "any x", f"{_number(term.slope)} × {_less(_tamed(term, 'x'), term.center)}"
         case LevelsTerm():
             yield from zip(levels(model, term.inputs[0]), map(_number, term.effects), strict=True)
         case BinsTerm():
             yield from zip(bin_labels(term), map(_number, term.effects), strict=True)
         case SplineTerm():
-            yield "any x", f"{_number(term.slope)} × {_less('x', term.center)}"
-            # The cubes nearly cancel beyond the last knot, so they need more digits.
-            for knot, weight in zip(term.knots, term.cube_weights(), strict=True):
-                yield f"x > {_exact(knot)}", f"{weight:z.10g} × {_less('x', knot)}³"
+            column = model.input(term.inputs[0])
+            assert column.kind == "numeric"
+            yield "any x", _curve(term, column)
         case InteractionTerm():
             sides = [
                 list(enumerate(levels(model, name) or [f"any {x}"]))
@@ -131,6 +143,35 @@ def _parts(model: ModelFile, term: Term) -> Iterator[tuple[str, str]]:
             for (i, first), (j, second) in product(*sides):
                 if term.effects[i][j]:
                     yield f"{first} and {second}", " × ".join([_number(term.effects[i][j]), *factors])
+
+
+def _tamed(term: NumberTerm, x: str) -> str:
+    if term.clip:
+        x = f"min(max({x}, {_exact(term.clip[0])}), {_exact(term.clip[1])})"
+    if term.log_shift is None:
+        return x
+    return f"ln{_less(x, -term.log_shift)}" if term.log_shift else f"ln({x})"
+
+
+def _curve(term: SplineTerm, column: NumericInput) -> str:
+    """The curve as one sum. Its cubes nearly cancel, so it gets as many digits as it takes to stay true."""
+    x = np.linspace(*(term.clip or (column.plausible_low, column.plausible_high)), 200)
+    tamed, exact = term.tamed(x), term.known(x)
+    for digits in range(5, 13):
+        (slope, center), weights, knots = (
+            np.array([float(f"{value:.{digits}g}") for value in values])
+            for values in ((term.slope, term.center), term.cube_weights(), term.knots)
+        )
+        printed = slope * (tamed - center) + weights @ (tamed - knots[:, None]).clip(0) ** 3
+        if np.abs(printed - exact).max() < CURVE_ERROR:
+            break
+    u = "u" if term.clip else "x"
+    cubes = [
+        f"{_signed(weight, 12)} × max({u} {_signed(-knot, 12)}, 0)³"
+        for weight, knot in zip(weights, knots, strict=True)
+    ]
+    meaning = f", where u = {_tamed(term, 'x')}" if term.clip else ""
+    return " ".join([f"{_exact(slope)} × {_less(u, center)}", *cubes]) + meaning
 
 
 def _fills(model: ModelFile) -> Table:
@@ -153,9 +194,13 @@ def _number(value: float) -> str:
     return f"{value:z.6g}"
 
 
+def _signed(value: float, digits: int = 6) -> str:
+    return f"{'-' if value < 0 else '+'} {abs(value):.{digits}g}"
+
+
 def _exact(value: float) -> str:
     return f"{value:z.12g}"
 
 
 def _less(variable: str, center: float) -> str:
-    return f"({variable} {'-' if center > 0 else '+'} {_exact(abs(center))})" if center else variable
+    return f"({variable} {_signed(-center, 12)})" if center else variable

@@ -4,13 +4,13 @@ import math
 import unicodedata
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from itertools import pairwise
+from itertools import pairwise, product
 
 import numpy as np
 
 from oddsmith.model.inputs import NumericInput
 from oddsmith.model.schema import ModelFile
-from oddsmith.model.terms import BinsTerm, Term
+from oddsmith.model.terms import BinsTerm, InteractionTerm, NumberTerm, Term
 from oddsmith.report import text
 from oddsmith.report.charts import BLUE, RULE, Axis, Line, Mark, Pen, Words, round_values, uprights
 from oddsmith.report.document import Block, Group, Row, Table
@@ -19,7 +19,8 @@ from oddsmith.report.sections.equation import bin_labels, levels, title
 AXIS = Axis("", -7, 107, [(points, "") for points in range(0, 101, 10)])
 LETTER = 1.3
 """The width of a letter, in points of the scale, at the narrowest that a nomogram is drawn."""
-LONGEST_LABEL = 26
+LABEL_LENGTHS = (26, 40, 60, 80)
+"""A ruler's labels are cut to the first of these at which they all still differ."""
 MOST_LINES = 3
 RULERS_TO_A_SCALE = 16
 RISKS = (0.5, 0.1, 0.9, 0.01, 0.99, 0.3, 0.7, 0.05, 0.95, 0.2, 0.8, 0.001, 0.4, 0.6, 0.02, 0.005, 0.15, 0.999)
@@ -29,7 +30,10 @@ Tick = tuple[float, str]
 
 @dataclass(frozen=True)
 class Ruler:
-    """Contributions in log-odds. A number's ticks may be thinned; a category's must all be named."""
+    """Contributions in log-odds. A number's ticks may be thinned; a category's must all be named.
+
+    A product of two numbers has no ticks, and is left to the equation.
+    """
 
     name: str
     ticks: list[Tick]
@@ -44,9 +48,16 @@ def blocks(model: ModelFile) -> list[Block]:
     if per_point < 1e-9:
         return []
     rows: list[Row] = []
-    crowded = []
+    crowded, computed = [], []
     for rulers, (low, high) in zip(by_term, spans, strict=True):
         for ruler in rulers if high > low else []:
+            if not ruler.ticks:
+                rows.append(Row([f"{ruler.name}: see the note"], _marks((0, (high - low) / per_point), [])))
+                computed.append(
+                    f"No ruler can show {ruler.name}. For its points, work out its row of the equation, "
+                    f"add {-low:z.5g} and multiply by {1 / per_point:.5g}."
+                )
+                continue
             ticks = [((value - low) / per_point, label) for value, label in ruler.ticks]
             span = (ruler.span[0] - low) / per_point, (ruler.span[1] - low) / per_point
             lines, unnamed = _lines(ruler.name, ticks, span, 1 if ruler.continuous else MOST_LINES)
@@ -60,6 +71,7 @@ def blocks(model: ModelFile) -> list[Block]:
         "ruler of points. Add them up, find the sum under Total points, and read the result straight below.",
         any(len(rulers) > 1 for rulers in by_term)
         and "Where a term has several rulers, use the one that fits.",
+        *computed,
         any(term.fill for term in model.terms) and "For a patient with a missing value, use the equation.",
     )
     return [
@@ -105,25 +117,23 @@ def _scale(name: str, ticks: list[Tick]) -> list[Row]:
 
 def _rulers(model: ModelFile, term: Term) -> Iterator[Ruler]:
     name = title(model, term)
+    if isinstance(term, InteractionTerm) and None not in term.centers:
+        ranges = [(each.low, each.high) for each in map(model.input, term.inputs) if each.kind == "numeric"]
+        corners = term.known(*np.array(list(product(*ranges))).T)
+        yield Ruler(name, [], (corners.min(), corners.max()))
+        return
     if isinstance(term, BinsTerm):
         yield _named(name, list(zip(term.effects, bin_labels(term), strict=True)))
     elif len(term.inputs) == 1:
         yield from _along(model, term, name, term.inputs[0], {})
     else:
-        # One ruler for each value of the input that has fewer of them.
+        # One ruler for each level of the input that has fewer of them.
         held, free = sorted(term.inputs, key=lambda column: len(levels(model, column)) or math.inf)
-        for value, label in _held_values(model, held):
+        for value, label in enumerate(levels(model, held)):
             where = f"{name}, where {model.input(held).label or held} is {label}"
             yield from _along(model, term, where, free, {held: value})
     if not term.fill and any(model.input(column).gap_share for column in term.inputs):
         yield _named(f"{name}, if missing", [(term.missing, "missing")])
-
-
-def _held_values(model: ModelFile, name: str) -> list[Tick]:
-    column = model.input(name)
-    if column.kind == "categorical":
-        return list(enumerate(column.levels))
-    return [(value, text.measure(value, 6)) for value in round_values(column.low, column.high, 6)]
 
 
 def _along(model: ModelFile, term: Term, name: str, free: str, held: dict[str, float]) -> Iterator[Ruler]:
@@ -135,34 +145,41 @@ def _along(model: ModelFile, term: Term, name: str, free: str, held: dict[str, f
     if column.kind == "categorical":
         yield _named(name, list(zip(effects(range(len(column.levels))).tolist(), column.levels, strict=True)))
         return
-    grid = np.linspace(column.low, column.high, 101)
+    clip, shift = (term.clip, term.log_shift) if isinstance(term, NumberTerm) else (None, None)
+    first, last = clip or (column.low, column.high)
+    grid = np.linspace(first, last, 201)
+    if shift is not None:
+        grid[1:-1] = np.geomspace(first + shift, last + shift, 201)[1:-1] - shift
     curve = effects(grid)
     if not np.ptp(curve):
         yield _named(name, [(float(curve[0]), "any value")])
         return
+    # Beyond its limits a number counts as the limit, so the ruler's ends say so.
+    ends = {first: f"≤{text.measure(first, 3)}", last: f"≥{text.measure(last, 3)}"} if clip else {}
     # A ruler can only run one way, so a curve gets one for each rise and each fall.
     turns = [0, *(np.flatnonzero(np.diff(np.diff(curve) > 0)) + 1), len(grid) - 1]
     for start, stop in pairwise(turns):
-        values = _tick_values(column, grid[start], grid[stop])
-        ticks = [
-            (effect, text.measure(value, 6))
-            for effect, value in zip(effects(values).tolist(), values, strict=True)
-        ]
-        part = f", {text.measure(grid[start], 3)} to {text.measure(grid[stop], 3)}" if len(turns) > 2 else ""
-        low, high = sorted(curve[[start, stop]].tolist())
-        yield Ruler(name + part, ticks, (low, high), continuous=True)
+        low, high = grid[[start, stop]].tolist()
+        labels = {end: ends[end] for end in (low, high) if end in ends}
+        for value in _tick_values(column, low, high, logarithmic=shift is not None):
+            labels.setdefault(value, text.measure(value, 6))
+        ticks = list(zip(effects(list(labels)).tolist(), labels.values(), strict=True))
+        part = f", {ends.get(low) or text.measure(low, 3)} to {ends.get(high) or text.measure(high, 3)}"
+        least, most = sorted(curve[[start, stop]].tolist())
+        yield Ruler(name + part * (len(turns) > 2), ticks, (least, most), continuous=True)
 
 
-def _tick_values(column: NumericInput, low: float, high: float) -> list[float]:
+def _tick_values(column: NumericInput, low: float, high: float, *, logarithmic: bool) -> list[float]:
     """Round values, the outermost and roundest first, since the first are the last to be thinned out."""
     fine = round_values(low, high, 10)
-    if (
-        float(column.low).is_integer()
-        and float(column.high).is_integer()
-        and float(column.median).is_integer()
-    ):
-        fine = [value for value in fine if value == round(value)] or fine
-    return list(dict.fromkeys([fine[0], fine[-1], *fine[::2], *fine]))
+    values = [fine[0], fine[-1], *fine[::2], *fine]
+    if logarithmic and high > 0:
+        top = math.floor(math.log10(high))
+        steps = [step * 10.0**power for step in (1, 5, 2) for power in range(top, top - 7, -1)]
+        values = [value for value in steps if low <= value <= high] + values
+    if all(float(value).is_integer() for value in (column.low, column.median, column.high)):
+        values = [value for value in values if value == round(value)] or values
+    return list(dict.fromkeys(values))
 
 
 def _named(name: str, ticks: list[Tick]) -> Ruler:
@@ -186,8 +203,12 @@ def _fit(ticks: list[Tick], count: int) -> tuple[list[list[Tick]], list[Tick]]:
     """Put each label in the first lane where it touches no other."""
     lanes: list[list[Tick]] = [[] for _ in range(count)]
     unnamed: list[Tick] = []
+    labels = {label for _, label in ticks}
+    lengths = [n for n in LABEL_LENGTHS if len({text.shorten(label, n) for label in labels}) == len(labels)]
+    if not lengths:
+        return lanes, ticks
     for at, label in ticks:
-        tick = at, text.shorten(label, LONGEST_LABEL)
+        tick = at, text.shorten(label, lengths[0])
         centre, half = _extent(tick)
         free = (
             lane
