@@ -7,7 +7,7 @@ from pydantic import Field, model_validator
 
 from oddsmith.files import PathLike, write_files
 from oddsmith.model.inputs import Input
-from oddsmith.model.terms import InteractionTerm, LevelsTerm, Record, Term
+from oddsmith.model.terms import InteractionTerm, LevelsTerm, Record, Term, added
 
 FORMAT_VERSION = 1
 
@@ -24,6 +24,8 @@ class ModelFile(Record):
     """What `predicted` says of a patient below the threshold."""
     event_at_least: float | None = None
     """Set where the outcome was a measurement, and values from this one up were the event."""
+    event_name: str | None = added()
+    """The event in words, with its horizon if it has one."""
     threshold: float = Field(ge=0, le=1)
     """A patient whose risk is at least this is predicted to have the event."""
     threshold_rule: str = "youden"
@@ -50,6 +52,12 @@ class ModelFile(Record):
                 if not _fits_inputs(part, inputs):
                     raise ValueError(f"the {part.kind} term of {part.inputs} does not match the inputs")
         return self
+
+    def outcome_phrase(self) -> str:
+        """What follows "Risk of"."""
+        if self.event_at_least is not None:
+            return self.event_name or f"{self.outcome} ≥ {self.event_at_least:.15g}"
+        return self.event_name or f"{self.outcome} = {self.event}"
 
     def input(self, name: str) -> Input:
         return next(column for column in self.inputs if column.name == name)
