@@ -42,6 +42,19 @@ def is_cohort(column_names: Iterable[str]) -> bool:
     return {"caseid", "drug", "indication", "severe"} <= set(column_names)
 
 
+def caveats(column_names: Iterable[str], *, has_flow: bool) -> list[str]:
+    """What a reader of a model must know, if its table is a FAERS cohort."""
+    names = set(column_names)
+    if not (has_flow or is_cohort(names) or {"caseid", "indication", "reaction"} <= names):
+        return []
+    if "severe" not in names and "reaction" in names:
+        return [
+            "FAERS has no denominator: a risk here is the chance that a report names this reaction and not "
+            "only others. It is not the chance that a patient has it, and an odds ratio shows no cause."
+        ]
+    return list(CAVEATS if "duration_days" in names else CAVEATS[:1])
+
+
 def flow_path(cohort_path: PathLike) -> Path:
     """Where the flow of a cohort is saved: `cohort.csv.flow.json` for `cohort.csv`."""
     path = Path(cohort_path)
