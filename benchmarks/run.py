@@ -23,6 +23,7 @@ SUITES = {
     "reading": "Reading and scoring",
     "exports": "Exports",
     "faers": "FAERS",
+    "signals": "FAERS signals",
 }
 
 

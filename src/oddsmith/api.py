@@ -9,10 +9,11 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Generic, Literal, TypeVar
 
 from oddsmith.errors import OddsmithWarning
-from oddsmith.files import PathLike, check_outputs, write_files
+from oddsmith.files import PathLike
 from oddsmith.options import takes
 from oddsmith.parallel import Progress, no_progress
 from oddsmith.saved import DATA, Codes, Model, Names, Scorer, load_model
+from oddsmith.study.folder import write_folder
 from oddsmith.study.options import ExternalOptions, OutputOptions, StudyOptions
 from oddsmith.study.results import ExternalResults, FitResults, Results
 from oddsmith.study.study_file import data_fingerprint, read_study, study_toml
@@ -37,6 +38,7 @@ class Study(Scorer, Generic[Kind]):
     _inputs: tuple[Path, ...] = ()
     """Paths alone, so that a pickled study holds no patient rows."""
     _extras: dict[str, Any] = field(default_factory=dict)
+    _data_file: dict[str, str] = field(default_factory=dict)
 
     @takes(OutputOptions, folder="Where to write.")
     def save(
@@ -49,6 +51,8 @@ class Study(Scorer, Generic[Kind]):
             "results.json": self.results.to_json(),
         }
         contents |= self._documents
+        if isinstance(self.results, FitResults):
+            contents["study.toml"] = study_toml(self._data_file, self.results.options, Path(folder))
         if wanted.docx:
             from oddsmith.report import word
 
@@ -58,10 +62,7 @@ class Study(Scorer, Generic[Kind]):
 
             drawn = drawing.files(self.results, self.model, wanted.figures)
             contents |= {f"figures/{name}": content for name, content in drawn.items()}
-        files = {Path(folder) / name: content for name, content in contents.items()}
-        check_outputs(files, self._inputs)
-        write_files(files)
-        return list(files)
+        return write_folder(Path(folder), contents, self._inputs)
 
     def html(self) -> str:
         """The report, as one offline page."""
@@ -155,6 +156,8 @@ def fit(
     flic: bool | None = None,
     penalty: float | None = None,
     knots: int | None = None,
+    items: int | None = None,
+    event_name: str | None = None,
     labels: Mapping[str, str] | Names | None = None,
     per: Mapping[str, float] | Names | None = None,
     hide_counts_under: int | None = None,
@@ -192,8 +195,8 @@ def fit(
     extras, fingerprint = _extras(settings), data_fingerprint(data)
     results, fitted = run_study(data, settings, progress)
     _warn(results)
-    documents = {"model.json": fitted.to_json(), "study.toml": study_toml(fingerprint, results.options)}
-    return Study(results, Model.of(fitted), None, documents, _paths(data, study), extras)
+    documents = {"model.json": fitted.to_json()}
+    return Study(results, Model.of(fitted), None, documents, _paths(data, study), extras, fingerprint)
 
 
 @takes(ExternalOptions, model="A `Model`, or its file or folder.", data=DATA)

@@ -3,7 +3,7 @@
 import os
 import secrets
 from collections.abc import Iterable, Iterator, Mapping
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 from oddsmith.errors import InputError
@@ -34,6 +34,21 @@ def write_files(contents: Mapping[Path, str | bytes]) -> None:
         for path, content in contents.items():
             scratch = stack.enter_context(replacing(path))
             scratch.write_bytes(content.encode() if isinstance(content, str) else content)
+
+
+@contextmanager
+def locked(folder: Path) -> Iterator[None]:
+    """Wait for any other run that is writing to the folder."""
+    from filelock import FileLock
+
+    folder.mkdir(parents=True, exist_ok=True)
+    lock = folder / ".oddsmith.lock"
+    with FileLock(lock):
+        try:
+            yield
+        finally:
+            with suppress(OSError):  # Windows lets go of the file only with the lock.
+                lock.unlink()
 
 
 def check_outputs(outputs: Iterable[Path], inputs: Iterable[object]) -> None:

@@ -1,5 +1,7 @@
 """One way to run independent tasks: in this process, on local cores, or on a Dask cluster."""
 
+import os
+import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
@@ -90,7 +92,8 @@ class Workers:
         import joblib
 
         if self.scheduler is None:
-            yield self.jobs or -1
+            with joblib.parallel_config(backend="loky", initializer=end_with_parent, initargs=(os.getpid(),)):
+                yield self.jobs or -1
             return
         with connect(self.scheduler), joblib.parallel_config(backend="dask", scatter=[shared]):
             from distributed import CancelledError, KilledWorker
@@ -103,6 +106,18 @@ class Workers:
                     f"The cluster at {self.scheduler} lost the work ({type(error).__name__}). "
                     "Check its scheduler and its workers' memory, and run again."
                 ) from None
+
+
+def end_with_parent(parent: int) -> None:
+    """A worker holds patient rows, so it must not outlive a parent that was killed."""
+
+    def watch() -> None:
+        while os.getppid() == first and (first == parent or os.name == "nt"):
+            time.sleep(0.5)
+        os._exit(1)
+
+    first = os.getppid()
+    threading.Thread(target=watch, daemon=True).start()
 
 
 def connect(address: str) -> Any:

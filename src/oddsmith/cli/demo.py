@@ -16,7 +16,9 @@ def command(*, out: Path = Path("oddsmith-demo")) -> None:
         The folder to write to.
     """
     run_and_report(
-        lambda progress: oddsmith.fit(demo.PATH, demo.OUTCOME, labels=demo.LABELS, progress=progress),
+        lambda progress: oddsmith.fit(
+            demo.PATH, demo.OUTCOME, labels=demo.LABELS, compare="papers", progress=progress
+        ),
         out,
         (),
         STUDY_FILES,

@@ -1,25 +1,25 @@
 """What the commands that run a study have in common."""
 
 import warnings
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Collection
 from pathlib import Path
 from typing import Any
 
 from oddsmith.cli.console import console, progress_bar
-from oddsmith.files import check_outputs
 from oddsmith.parallel import Progress
+from oddsmith.study.folder import OUR_FILES, check_folder
 
-STUDY_FILES = ("report.html", "results.json", "model.json", "study.toml")
+STUDY_FILES = OUR_FILES[:4]
 
 
 def run_and_report(
     run: Callable[[Progress], Any],
     out: Path,
-    inputs: Iterable[object],
-    names: Iterable[str] = STUDY_FILES[:2],
+    inputs: Collection[object],
+    names: Collection[str] = STUDY_FILES[:2],
 ) -> None:
     """Check the folder first, so that no long run ends in a refusal."""
-    check_outputs([out / name for name in names], inputs)
+    check_folder(out, names, inputs)
     from oddsmith.api import DataWarning
     from oddsmith.report.terminal import summary
 

@@ -8,7 +8,6 @@ from cyclopts import Parameter
 import oddsmith
 from oddsmith.cli.flags import with_flags
 from oddsmith.cli.studies import run_and_report
-from oddsmith.errors import InputError
 from oddsmith.study.options import ExternalOptions
 
 
@@ -27,8 +26,4 @@ def command(
     out
         The folder to write to.
     """
-    if (out / "study.toml").exists():
-        raise InputError(
-            f"{out} holds a fitted study, whose report this would replace. Choose another --out."
-        )
     run_and_report(lambda progress: oddsmith.validate(model, data, **given), out, (model, data))

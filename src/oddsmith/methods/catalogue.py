@@ -20,10 +20,14 @@ class Method:
     interactions: bool = True
     adjusted: bool = True
     """Its effects allow for one another, and a gap can have one."""
+    shrinks: bool = False
+    """It has an answer however few events there are for each parameter."""
     inner_folds: bool = False
     """It chooses something by cross-validation inside its training rows."""
     moves_flags: bool = False
     """It mainly shifts who is flagged, so plain logistic regression is always shown beside it."""
+    beside: str | None = None
+    """The full model that it is a short form of, and is shown beside."""
     remedy: str = "A ridge model may do better."
     """What to try where its risks do not match the rates seen."""
 
@@ -39,21 +43,25 @@ _score = partial(
 )
 _weighted = partial(_score, module="weighted", moves_flags=True)
 _penalized = partial(
-    Method, module="penalized", inner_folds=True, remedy="More patients or fewer predictors would help."
+    Method,
+    module="penalized",
+    shrinks=True,
+    inner_folds=True,
+    remedy="More patients or fewer predictors would help.",
 )
-_comparator = partial(Method, saveable=False)
+_comparator = partial(Method, saveable=False, shrinks=True)
 
 METHODS = {
     "logistic": Method("Logistic regression", "logistic"),
     "firth": Method("Firth logistic regression", "logistic", {"always_firth": True}),
     "ridge": _penalized("Ridge logistic regression", settings={"lasso": False}),
     "lasso": _penalized("Lasso logistic regression", settings={"lasso": True}),
-    "smooth": Method("Smooth logistic regression", "smooth", inner_folds=True),
+    "smooth": Method("Smooth logistic regression", "smooth", shrinks=True, inner_folds=True),
     "weighted-chi2": _weighted("Attribute-weighted (chi-square)", settings={"weighting": "chi2"}),
     "weighted-ig": _weighted("Attribute-weighted (information gain)", settings={"weighting": "ig"}),
     "weighted-kl": _weighted("Attribute-weighted (KL)", settings={"weighting": "kl"}),
     "stepwise": Method("Stepwise logistic regression", "stepwise", inner_folds=True),
-    "naive-bayes": _score("Naive Bayes", "naive_bayes", adjusted=False),
+    "naive-bayes": _score("Naive Bayes", "naive_bayes", adjusted=False, shrinks=True),
     "tree": _comparator("Decision tree", "comparators.tree"),
     "forest": _comparator("Random forest", "comparators.forest", {"tuned": False}),
     "forest-tuned": _comparator("Tuned random forest", "comparators.forest", {"tuned": True}),

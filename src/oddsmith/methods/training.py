@@ -16,6 +16,7 @@ from oddsmith.resampling.draws import generator
 from oddsmith.resampling.folds import stratified_folds
 
 INNER_FOLDS = 5
+Purpose = Literal["resample", "estimator", "study"]
 Trial = tuple[np.ndarray, np.ndarray]
 """The weights to train on, and the weights to test on."""
 
@@ -28,7 +29,7 @@ class Training(Memo):
     weights: np.ndarray
     options: MethodOptions
     seed: tuple[int | str, ...] = (0,)
-    purpose: Literal["resample", "estimator", "study"] = "study"
+    purpose: Purpose = "study"
     """A resample needs only risks; an estimator also coefficients; a study also tests and paths."""
     unbalanced: np.ndarray | None = None
     """The weights from before a balanced sample was drawn."""
@@ -36,6 +37,8 @@ class Training(Memo):
     """Where the frame is a stack of imputed copies: the rows of each. `weights` is their mean."""
     origins: np.ndarray | None = None
     """Where the frame is such a stack: the original row behind each row."""
+    counts: np.ndarray | None = None
+    """How often each row occurs, where `weights` also say what it stands for. Errors are then design-based."""
 
     @property
     def final(self) -> bool:

@@ -16,13 +16,18 @@ from oddsmith.model.schema import ModelFile
 from oddsmith.report import painter, text
 from oddsmith.report.compose import compose
 from oddsmith.report.document import Document, Figure, Group, Table
+from oddsmith.study.folder import STAMP
 from oddsmith.study.results import Results
 
 Format = Literal["svg", "pdf", "png"]
 DOTS_PER_INCH = 300
 PAGE_INCHES, PANELS_PER_PAGE = 7.6, 12
 # No dates and no random ids, so that the same results give the same files.
-METADATA = {"svg": {"Date": None}, "pdf": {"CreationDate": None}, "png": {}}
+METADATA = {
+    "svg": {"Date": None, "Creator": STAMP},
+    "pdf": {"CreationDate": None, "Creator": STAMP},
+    "png": {"Software": STAMP},
+}
 SETTINGS = {"svg.fonttype": "none", "svg.hashsalt": "oddsmith", "pdf.fonttype": 42}
 
 

@@ -9,13 +9,18 @@ from markupsafe import Markup
 from oddsmith.model.schema import ModelFile
 from oddsmith.report import names, svg, text
 from oddsmith.report.compose import compose
+from oddsmith.report.document import Document
 from oddsmith.study.results import Results
 
 
 def render(results: Results, model: ModelFile | None) -> str:
     """The same results always give the same bytes."""
+    return render_document(compose(results, model))
+
+
+def render_document(document: Document) -> str:
     numbers = {"Table": count(1), "Figure": count(1)}
-    return _template().render(document=compose(results, model), number=lambda kind: next(numbers[kind]))
+    return _template().render(document=document, number=lambda kind: next(numbers[kind]))
 
 
 @cache

@@ -10,8 +10,7 @@ from oddsmith.methods.catalogue import METHODS, SAVED_MODELS
 from oddsmith.methods.options import MethodOptions
 from oddsmith.options import PAIRS, Names, Options, core_limit
 
-DEFAULT_COMPARISON = ("logistic", "weighted-chi2", "stepwise", "naive-bayes")
-DEFAULT_DRAWS = 200
+PAPERS = ("weighted-chi2", "stepwise", "naive-bayes")
 
 
 class RunOptions(Options):
@@ -32,14 +31,15 @@ class ValidationOptions(Options):
     """The model to save: logistic, firth, ridge, lasso, smooth, weighted-chi2, weighted-ig, weighted-kl,
     stepwise or naive-bayes."""
     compare: Names = ()
-    """Models to validate beside it, or all, or none. Besides those above: tree, forest, forest-tuned, svm,
-    svm-tuned and boosting. If unset: logistic, weighted-chi2, stepwise and naive-bayes."""
+    """Models to validate beside it; or papers (weighted-chi2, stepwise and naive-bayes), all, or none. Besides
+    those above: tree, forest, forest-tuned, svm, svm-tuned and boosting. If unset, logistic."""
     folds: int = Field(10, ge=2, le=1000)
     """Folds of the cross-validation."""
     repeats: int = Field(1, ge=1, le=100)
     """Times to repeat the cross-validation, with new folds."""
     bootstrap: int | None = Field(None, ge=0, le=100_000)
-    """Bootstrap draws for the saved model's optimism and stability; 0 for none. If unset, 200."""
+    """Bootstrap draws for the saved model's optimism and stability; 0 for none.
+    If unset, from 20 to 200, as many as the optimism needs."""
     holdout: float | None = Field(None, gt=0, lt=1)
     """Also train once without this share of the rows, and test on it."""
 
@@ -56,9 +56,9 @@ class ValidationOptions(Options):
     @classmethod
     def _known(cls, names: tuple[str, ...]) -> tuple[str, ...]:
         for name in names:
-            if name not in METHODS and names not in (("all",), ("none",)):
+            if name not in (*METHODS, "papers") and names not in (("all",), ("none",)):
                 choices = ", ".join(METHODS)
-                raise ValueError(f"give all, none, or any of {choices}.{suggest(name, METHODS)}")
+                raise ValueError(f"give papers, all, none, or any of {choices}.{suggest(name, METHODS)}")
         return names
 
 
@@ -76,6 +76,8 @@ class OutputOptions(Options):
 class ReportOptions(OutputOptions):
     """Report."""
 
+    event_name: str | None = None
+    """The event in words that can follow "Risk of", such as "relapse or death"."""
     per: Annotated[dict[str, Annotated[float, Field(gt=0, allow_inf_nan=False)]], PAIRS] = Field(
         default_factory=dict
     )

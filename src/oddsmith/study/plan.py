@@ -8,51 +8,74 @@ from oddsmith.cohort.options import as_named
 from oddsmith.encoding.choices import predictor_named
 from oddsmith.encoding.columns import Numeric
 from oddsmith.errors import InputError
-from oddsmith.findings import Choice, Finding
+from oddsmith.findings import Choice, Finding, unsettled
 from oddsmith.methods.catalogue import METHODS
 from oddsmith.resampling.draws import generator
 from oddsmith.resampling.folds import NEVER_TESTED, holdout, latest, stratified_folds
-from oddsmith.study.options import DEFAULT_COMPARISON, DEFAULT_DRAWS, StudyOptions
+from oddsmith.study.options import PAPERS, StudyOptions
 from oddsmith.tables.names import counted
 
 CROSS_VALIDATION, HOLDOUT, TEMPORAL, SITES = "cross-validation", "holdout", "temporal split", "site split"
 LATEST_SHARE = 0.3
-# With this many parameters each refit takes about a second, and an elimination path some minutes.
+# With this many parameters, each unpenalised refit takes about a second.
 WIDE = 400
-DRAWS_WHEN_WIDE = 20
 
 
 def resolve(cohort: Cohort, given: StudyOptions) -> tuple[StudyOptions, list[Finding]]:
-    """Settle the columns' names, `compare` (which then starts with the saved model) and `bootstrap`."""
-    options, wide, lighter = (
-        as_named(given, list(cohort.table.columns), cohort.table.name),
-        cohort.parameters > WIDE,
-        {},
-    )
-    if options.interactions and not METHODS[options.model].interactions:
+    """Settle the columns' names, and `compare`, which then starts with the saved model."""
+    options, notes = as_named(given, list(cohort.table.columns), cohort.table.name), []
+    method = METHODS[options.model]
+    if options.interactions and not method.interactions:
         raise InputError(
             f"--model {options.model} takes each attribute alone, so it cannot have --interactions."
         )
     for name in options.per:
         if not isinstance(predictor_named(name, {c.name: c for c in cohort.frame.plain}, "--per"), Numeric):
             raise InputError(f"--per needs a numeric predictor, and {name!r} has levels.")
-    named = tuple(METHODS) if "all" in options.compare else tuple(n for n in options.compare if n != "none")
-    draws = DEFAULT_DRAWS if options.bootstrap is None else options.bootstrap
-    if not options.compare:
-        named = tuple(name for name in DEFAULT_COMPARISON if not wide or name != "stepwise")
-        if wide and options.model != "stepwise":
-            lighter["stepwise was not compared"] = Choice("Compare it", {"compare": list(DEFAULT_COMPARISON)})
-    if wide and options.bootstrap is None:
-        draws = DRAWS_WHEN_WIDE
-        lighter[f"the bootstrap has {draws} draws"] = Choice(
-            "Draw the usual number", {"bootstrap": DEFAULT_DRAWS}
-        )
+    sets = {"all": tuple(METHODS), "papers": PAPERS, "none": ()}
+    named = [name for entry in options.compare for name in sets.get(entry, (entry,))]
+    size = f"{counted(_rarer(cohort), 'patient')} with the rarer outcome for {cohort.parameters:,} parameters"
+    if too_few_events(cohort) and (
+        unpenalised := [n for n in (options.model, *named) if not METHODS[n].shrinks]
+    ):
+        message = f"With {size}, {METHODS[unpenalised[0]].label.lower()} would mean nothing."
+        choices = [
+            Choice(f"Fit the {name} model", {"model": name, "compare": ["none"]})
+            for name in ("smooth", "lasso")
+        ]
+        raise unsettled(cohort.data.name, [Finding("too_few_events", "stop", None, message, choices)])
     # Every comparison is against plain logistic, and a weighted model is never saved without one.
-    baseline = ("logistic",) if set(named) - {options.model} or METHODS[options.model].moves_flags else ()
-    models = tuple(dict.fromkeys((options.model, *baseline, *named)))
-    message = f"With {cohort.parameters:,} parameters refits are slow, so {' and '.join(lighter)}."
-    notes = [Finding("lighter_plan", "note", None, message, list(lighter.values()))]
-    return options.model_copy(update={"compare": models, "bootstrap": draws}), notes if lighter else []
+    wanted = not options.compare or set(named) - {options.model} or method.moves_flags
+    baseline = ["logistic"] if wanted else []
+    if baseline and method.shrinks and "logistic" not in named:
+        if too_few_events(cohort):
+            baseline, message = (
+                [],
+                f"Plain logistic regression was not run: with {size}, it would mean nothing.",
+            )
+            notes.append(Finding("no_baseline", "note", None, message))
+        elif cohort.parameters > WIDE and not named:
+            baseline, message = (
+                [],
+                f"Plain logistic regression was not run: with {cohort.parameters:,} parameters it is slow.",
+            )
+            notes.append(
+                Finding("no_baseline", "note", None, message, [Choice("Run it", {"compare": ["logistic"]})])
+            )
+    beside = [method.beside] if method.beside and options.compare != ("none",) else []
+    return options.model_copy(
+        update={"compare": tuple(dict.fromkeys((options.model, *beside, *baseline, *named)))}
+    ), notes
+
+
+def too_few_events(cohort: Cohort) -> bool:
+    """For a fit with no penalty to mean anything. A small model gets Firth's fit and a caution instead."""
+    parameters = cohort.parameters
+    return parameters > 30 and _rarer(cohort) < (5 if parameters > WIDE else 2) * parameters
+
+
+def _rarer(cohort: Cohort) -> int:
+    return min(cohort.data.events, cohort.data.rows_used - cohort.data.events)
 
 
 def cross_validation(cohort: Cohort, folds: int, repeats: int, seed: int) -> dict[str, np.ndarray]:

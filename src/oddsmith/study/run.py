@@ -69,7 +69,7 @@ def _run(cohort: Cohort, given: StudyOptions, workers: Workers) -> tuple[FitResu
     repeats = {name: [held[partition][name] for partition in folds] for name in models}
     drawn = (
         bootstrap(experiment, saved, options.bootstrap, log_odds, model.threshold, workers)
-        if options.bootstrap
+        if options.bootstrap != 0
         else None
     )
     resamples = [
@@ -106,7 +106,8 @@ def _run(cohort: Cohort, given: StudyOptions, workers: Workers) -> tuple[FitResu
         subgroups=[
             row for name, column in subgroups.items() for row in assessor.strata(first, name, *column)
         ],
-        options=options.model_dump(mode="json", exclude={"jobs", "scheduler"}),
+        options=options.model_dump(mode="json", exclude={"jobs", "scheduler"})
+        | {"bootstrap": drawn.resamples.planned if drawn else 0},
         run=_record(cohort, options, folds),
         details=details,
         optimism=drawn.optimism if drawn else {},

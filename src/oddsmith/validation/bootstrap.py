@@ -7,7 +7,6 @@ import numpy as np
 from oddsmith.errors import OddsmithError
 from oddsmith.methods.recipe import attempt_many
 from oddsmith.methods.regression import SIDE_BY_SIDE
-from oddsmith.methods.training import Training
 from oddsmith.metrics.calibration import calibration_slopes
 from oddsmith.metrics.discrimination import Ranking
 from oddsmith.numerics.link import expit
@@ -19,6 +18,8 @@ from oddsmith.validation.results import Optimism, Resamples, RiskSpread, Stabili
 
 CORRECTED = ("auc", "brier", "calibration_slope")
 WATCHED_ROWS = 1000
+FEWEST_DRAWS, MOST_DRAWS = 20, 200
+MONTE_CARLO_ERROR = 0.0005
 
 
 @dataclass(frozen=True)
@@ -38,21 +39,29 @@ class Bootstrap:
 
 
 def bootstrap(
-    experiment: Experiment, model: str, count: int, log_odds: np.ndarray, threshold: float, workers: Workers
+    experiment: Experiment,
+    model: str,
+    count: int | None,
+    log_odds: np.ndarray,
+    threshold: float,
+    workers: Workers,
 ) -> Bootstrap:
-    """`log_odds` and `threshold` are those of the model fitted to all rows."""
-    tasks = [
-        (model, range(first, min(first + SIDE_BY_SIDE, count))) for first in range(0, count, SIDE_BY_SIDE)
-    ]
-    batches = workers.map(_run, experiment, tasks, stage="Bootstrapping", small_arrays=experiment.small)
-    results = [result for batch in batches for result in batch]
+    """`log_odds` and `threshold` are those of the model fitted to all rows. With no `count`, it draws enough."""
+    results: list[Draw | OddsmithError] = []
+    while len(results) < (wanted := count or _enough_draws(results)):
+        starts = range(len(results), wanted, SIDE_BY_SIDE)
+        tasks = [(model, range(first, min(first + SIDE_BY_SIDE, wanted))) for first in starts]
+        for batch in workers.map(
+            _run, experiment, tasks, stage="Bootstrapping", small_arrays=experiment.small
+        ):
+            results += batch
     resamples = tally_resamples(
         "bootstrap", model, (r.separated if isinstance(r, Draw) else r for r in results)
     )
     draws = [result for result in results if isinstance(result, Draw)]
     if not draws:
         return Bootstrap({}, None, resamples)
-    [apparent] = _measure(log_odds, experiment.frame.y, [None])
+    [apparent] = _measure(log_odds, experiment.frame.y, [experiment.whole_weights])
     optimism = {}
     for name, figure, gaps in zip(
         CORRECTED, apparent, np.array([draw.optimism for draw in draws]).T, strict=True
@@ -65,18 +74,22 @@ def bootstrap(
     )
 
 
+def _enough_draws(results: list[Draw | OddsmithError]) -> int:
+    """As many as bring the Monte Carlo error of the AUC's optimism under the limit, in whole batches."""
+    gaps = [r.optimism[0] for r in results if isinstance(r, Draw) and not np.isnan(r.optimism[0])]
+    needed = np.var(gaps, ddof=1) / MONTE_CARLO_ERROR**2 if len(gaps) > 1 else 0
+    return int(np.clip(np.ceil(needed / SIDE_BY_SIDE) * SIDE_BY_SIDE, FEWEST_DRAWS, MOST_DRAWS))
+
+
 def _run(experiment: Experiment, task: tuple[str, range]) -> list[Draw | OddsmithError]:
     (model, numbers), frame, watched = task, experiment.frame, _watched(experiment)
-    seeds = [(experiment.seed, "bootstrap", number) for number in numbers]
     trainings = (
-        Training(
-            frame,
-            bootstrap_weights(frame.rows, generator(*seed), frame.groups),
-            experiment.options,
-            seed,
-            "resample",
+        experiment.training(
+            bootstrap_weights(frame.rows, generator(experiment.seed, "bootstrap", number), frame.groups),
+            "bootstrap",
+            number,
         )
-        for seed in seeds
+        for number in numbers
     )
     results: list[Draw | OddsmithError] = []
     with using_cores(1):
@@ -85,7 +98,7 @@ def _run(experiment: Experiment, task: tuple[str, range]) -> list[Draw | Oddsmit
                 results.append(fit)
                 continue
             log_odds = fit.log_odds(frame)
-            own, original = _measure(log_odds, frame.y, [training.weights, None])
+            own, original = _measure(log_odds, frame.y, [training.weights, experiment.whole_weights])
             inputs = frozenset(name for term in fit.terms for name in term.inputs)
             results.append(Draw(own - original, inputs, expit(log_odds[watched]), bool(fit.separated)))
     return results

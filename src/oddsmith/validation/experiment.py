@@ -8,6 +8,9 @@ import numpy as np
 from oddsmith.encoding.frame import Frame
 from oddsmith.errors import OddsmithError
 from oddsmith.methods.options import MethodOptions
+from oddsmith.methods.training import Purpose, Training
+from oddsmith.numerics.memo import Memo, remembered
+from oddsmith.resampling.weights import Weighting
 from oddsmith.validation.results import Resamples
 
 # Below this, NumPy calls are too short for threads to gain from releasing the GIL.
@@ -15,12 +18,31 @@ FEWEST_ROWS_FOR_THREADS = 15_000
 
 
 @dataclass(frozen=True, eq=False)
-class Experiment:
+class Experiment(Memo):
     frame: Frame
     options: MethodOptions
     seed: int
     partitions: dict[str, np.ndarray] = field(default_factory=dict)
     """By name, the fold that tests each row."""
+    weighting: Weighting = field(default_factory=Weighting)
+
+    def training(self, counts: np.ndarray, *seed: int | str, purpose: Purpose = "resample") -> Training:
+        weights = self.weighting.of(counts)
+        plain = weights is counts or np.allclose(weights, counts, rtol=1e-12, atol=0)
+        return Training(
+            self.frame,
+            counts if plain else weights,
+            self.options,
+            (self.seed, *seed),
+            purpose,
+            counts=None if plain else counts,
+        )
+
+    @remembered
+    def whole_weights(self) -> np.ndarray | None:
+        """Of all the rows, once each; None where they all weigh the same."""
+        training = self.training(np.ones(self.frame.rows))
+        return None if training.counts is None else training.weights
 
     @property
     def small(self) -> bool:

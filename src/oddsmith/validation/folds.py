@@ -1,7 +1,7 @@
 """Refitting whole recipes without each fold, and scoring the fold."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -29,6 +29,9 @@ class HeldOut:
     @classmethod
     def empty(cls, folds: np.ndarray) -> "HeldOut":
         return cls(np.full(len(folds), np.nan), np.zeros(len(folds), bool), folds)
+
+    def at_threshold(self, threshold: float) -> "HeldOut":
+        return replace(self, flagged=expit(self.log_odds) >= threshold)
 
     def within(self, rows: np.ndarray) -> "HeldOut":
         return HeldOut(np.where(rows, self.log_odds, np.nan), self.flagged, self.folds)
@@ -103,8 +106,7 @@ def _run(shared: tuple[Experiment, Fitter], task: _Task) -> list[Scored | Oddsmi
         training_weights(labels, task.fold, experiment.frame.groups),
         np.flatnonzero(labels == task.fold),
     )
-    seed = (experiment.seed, task.partition, task.fold)
-    training = Training(experiment.frame, weights, experiment.options, seed, "resample")
     with using_cores(1):
+        training = experiment.training(weights, task.partition, task.fold)
         fits = (fitter(name, training, tested) for name in task.models)
         return [fit if isinstance(fit, OddsmithError) else score_rows(fit, training, tested) for fit in fits]
