@@ -68,24 +68,41 @@ class PenalizedLogistic(AdditiveClassifier):
 
 
 class SmoothLogistic(AdditiveClassifier):
-    """Restricted cubic splines, shrunk towards straight lines. `penalty=0` is `rms::rcs`."""
+    """A line and a curve for each tamed number, all shrunk as the evidence directs. `penalty=0` is `rms::rcs`.
+
+    A curved number's odds ratio compares its third quartile with its first.
+    """
 
     def __init__(
         self,
         *,
-        knots: int = 4,
+        knots: int | None = None,
         penalty: float | None = None,
         reference: References = None,
         bands: Bands = None,
         interactions: Interactions = None,
+        missing: str = "indicator",
+        imputations: int = 40,
+        balance: bool = False,
         random_state: Any = 0,
         n_jobs: int | None = None,
     ) -> None:
+        self.missing, self.imputations, self.balance = missing, imputations, balance
         self.knots, self.penalty, self.random_state, self.n_jobs = knots, penalty, random_state, n_jobs
         self.reference, self.bands, self.interactions = reference, bands, interactions
 
     def _method(self) -> str:
         return "smooth"
+
+
+class PointScore(AdditiveClassifier):
+    """A few yes/no items with small whole points, chosen to match the risks of `SmoothLogistic`."""
+
+    def __init__(self, *, items: int = 6, bands: Bands = None, n_jobs: int | None = None) -> None:
+        self.items, self.bands, self.n_jobs = items, bands, n_jobs
+
+    def _method(self) -> str:
+        return "points"
 
 
 class AttributeWeightedLogistic(AdditiveClassifier):

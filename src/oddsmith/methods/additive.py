@@ -33,9 +33,9 @@ def to_terms(layout: Layout, coefficients: np.ndarray) -> tuple[float, list[Term
             shift, term = _number_term(column, place, own, layout.medians.get(at, place.center))
             intercept += shift
         elif isinstance(column, Categorical):
-            term = levels_term(column, own, _average(layout.groupings[at], own))
+            term = levels_term(column, own, average_effect(layout.groupings[at], own))
         else:
-            term = _interaction_term(column, own / place.scale)
+            term = interaction_term(column, own / place.scale)
         terms.append(term)
     return intercept, terms
 
@@ -49,7 +49,7 @@ def levels_term(column: Categorical, by_slot: np.ndarray, average: float) -> Ter
     return LevelsTerm(inputs=(column.name,), effects=effects, average=average, missing=missing)
 
 
-def _average(grouping: Grouping, by_slot: np.ndarray) -> float:
+def average_effect(grouping: Grouping, by_slot: np.ndarray) -> float:
     grouped = grouping.group_of != NO_GROUP
     by_group = np.empty(len(grouping.names))
     by_group[grouping.group_of[grouped]] = by_slot[grouped]
@@ -70,7 +70,7 @@ def _number_term(column: Numeric, place: Place, own: np.ndarray, median: float) 
     return shift, term.model_copy(update={"missing": missing})
 
 
-def _interaction_term(column: Product, own: np.ndarray) -> Term:
+def interaction_term(column: Product, own: np.ndarray) -> Term:
     first, second = column.sides
     effects = first @ own.reshape(first.shape[1], second.shape[1]) @ second.T
     missing = float(own @ column.means)

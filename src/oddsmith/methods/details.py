@@ -16,7 +16,8 @@ class Coefficient:
     column: str
     """For an interaction, the first of its columns."""
     level: str | None
-    kind: Literal["intercept", "slope", "level", "gap", "curve", "interaction"]
+    kind: Literal["intercept", "slope", "quartiles", "level", "gap", "curve", "interaction"]
+    """A row of "quartiles" compares two values of a number, `level` and `reference`, along its curve."""
     estimate: float
     se: float = math.nan
     low: float = math.nan

@@ -55,9 +55,9 @@ class MethodOptions(Options):
     flic: bool = True
     """Firth: refit the intercept, so that the mean risk equals the event rate."""
     penalty: float | None = Field(None, ge=0, allow_inf_nan=False)
-    """Ridge, lasso and smooth: a fixed lambda, on glmnet's scale. Tuned by inner cross-validation if unset."""
-    knots: int = Field(4, ge=3, le=7)
-    """Smooth: knots in each curve."""
+    """Ridge, lasso and smooth: a fixed lambda, on glmnet's scale. Learned from the training rows if unset."""
+    knots: int | None = Field(None, ge=3, le=7)
+    """Smooth: knots in each curve. There are 6, or 4 with a penalty of 0."""
     items: int = Field(6, ge=1, le=12)
     """Points: the most items in the score."""
 

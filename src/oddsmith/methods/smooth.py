@@ -1,150 +1,105 @@
-"""`smooth`: a restricted cubic spline for each number, with one tuned penalty that straightens the curves.
-
-A curve's penalty is the variance of what it adds to its best straight line, so the straight lines and
-all categorical terms stay unpenalised.
-"""
+"""`smooth`: a line and a curve for each tamed number and an effect for each level, shrunk as the evidence directs."""
 
 from collections.abc import Iterator
-from dataclasses import replace
 
 import numpy as np
 
-from oddsmith.encoding.base import numeric_columns
-from oddsmith.encoding.columns import Numeric
-from oddsmith.encoding.derived import with_curves, with_interactions
-from oddsmith.errors import ConvergenceError
-from oddsmith.methods.additive import additive_fit
-from oddsmith.methods.coefficients import coefficient_table, natural_units
-from oddsmith.methods.details import Details, EffectCurve
-from oddsmith.methods.inference import separating_columns, trusted_covariance
-from oddsmith.methods.logistic import conclude
-from oddsmith.methods.notes import named, note_aliased
-from oddsmith.methods.regression import Estimated, Regression, estimate, set_up
+from oddsmith.encoding.columns import Categorical, Product
+from oddsmith.encoding.derived import with_interactions
+from oddsmith.encoding.levels import NO_GROUP
+from oddsmith.encoding.smooth_layout import Category, Kind, NumberSet, SmoothLayout
+from oddsmith.methods.additive import average_effect, interaction_term, levels_term
+from oddsmith.methods.details import Details
+from oddsmith.methods.smooth_effects import describe
 from oddsmith.methods.training import Fit, Training
-from oddsmith.methods.tuning import penalty_step, tune_penalty
-from oddsmith.metrics.estimate import Z95, two_sided_p
-from oddsmith.numerics.inference import variances
-from oddsmith.numerics.newton import maximum_likelihood
-from oddsmith.numerics.penalties import penalised_path
-from oddsmith.numerics.quantiles import quantiles
+from oddsmith.methods.unpenalised_splines import unpenalised_splines
+from oddsmith.model.terms import LinearTerm, SplineTerm, Term
+from oddsmith.numerics.evidence import evidence_fit
 
-PENALTIES = np.logspace(1, -4, 11).tolist()
-# A normal prior with SD 2.5 on each coefficient (after Gelman et al. 2008), used where one could run away.
-WEAK_RIDGE = 1 / 2.5**2
+KNOTS = 6
+# Before the data speak, the variance in log-odds that all the terms of each `Kind` are thought to add.
+GUESSES = np.array([1.0, 1.0, 0.1, 0.3, 0.3, 0.1])
+Part = tuple[float, Term]
+"""A term, and what it moves into the intercept."""
 
 
 def smooth(training: Training) -> Fit:
     options = training.options
-    frame = with_curves(training.frame, training.weights, options.knots)
-    regression = set_up(training, with_interactions(frame, training.weights, options.interactions))
-    shape = f"Numbers entered as restricted cubic splines with up to {options.knots} knots"
-    if options.penalty == 0 or not any(
-        parameter.kind == "curve" for parameter in regression.layout.parameters
+    if options.penalty == 0:
+        return unpenalised_splines(training)
+    whole = with_interactions(training.frame, training.weights, options.interactions)
+    products = [column for column in whole.columns if isinstance(column, Product)]
+    patterns = whole.patterns
+    frame, weights = training.frame if products else patterns.frame, patterns.gather(training.weights)
+    layout = SmoothLayout(frame, weights, products, options.knots or KNOTS)
+    fit = evidence_fit(
+        layout.design,
+        frame.y.take(layout.rows),
+        weights.take(layout.rows),
+        layout.kinds,
+        np.full(len(Kind), 1 / (options.penalty * weights.sum()))
+        if options.penalty
+        else GUESSES / np.maximum(layout.terms, 1),
+        learn=options.penalty is None,
+        exact_covariance=training.final,
+    )
+    parts = list(_parts(layout, fit.coefficients))
+    intercept = float(fit.coefficients[0]) + sum(shift for shift, _ in parts)
+    order = {column.inputs: at for at, column in enumerate(whole.columns)}
+    terms = sorted((term for _, term in parts), key=lambda term: order[term.inputs])
+    details = describe(training, patterns, layout, fit, intercept) if training.final else Details()
+    return Fit(intercept, terms, details)
+
+
+def _parts(layout: SmoothLayout, coefficients: np.ndarray) -> Iterator[Part]:
+    for own in layout.sets:
+        yield from _number_parts(layout, own, coefficients)
+    entered = {member for own in layout.sets for member in own.members.tolist()}
+    for member in layout.gaps.keys() - entered:
+        # The column has one value, so that only whether it is there can matter.
+        column, effect = layout.numbers.columns[member], float(coefficients[layout.gaps[member]])
+        if isinstance(column, Categorical):
+            yield 0.0, levels_term(column, np.zeros(2), 0.0).model_copy(update={"missing": effect})
+        else:
+            yield 0.0, LinearTerm(inputs=column.inputs, center=0.0, slope=0.0, missing=effect)
+    for category in layout.categories:
+        yield _category_part(category, coefficients[category.span])
+    for one in layout.interactions:
+        yield 0.0, interaction_term(one.column, coefficients[one.span] / one.scale)
+
+
+def _number_parts(layout: SmoothLayout, own: NumberSet, coefficients: np.ndarray) -> Iterator[Part]:
+    shapes, by_number = own.shapes, coefficients[own.span].reshape(len(own.members), 1, -1)
+    weights = (by_number @ shapes.mixing)[:, 0]
+    at_gaps = (by_number @ shapes.columns(shapes.fill[:, None]))[:, 0, 0] - weights[:, 0]
+    curvatures = (
+        weights[:, 2:-2] * (shapes.knots[:, -1:] - shapes.knots[:, :1]) ** 2
+        if shapes.width > 1
+        else shapes.knots
+    )
+    limits = [None] * len(shapes) if shapes.limits is None else shapes.limits.tolist()
+    shifts = np.full(len(shapes), np.nan) if shapes.shifts is None else shapes.shifts
+    figures = (own.members, weights[:, :2], shapes.center, at_gaps, shapes.knots, curvatures, shifts)
+    for clip, member, (level, slope), center, missing, knots, curvature, shift in zip(
+        limits, *(figure.tolist() for figure in figures), strict=True
     ):
-        plain = estimate(regression, precise=training.final)
-        fit = conclude(training, plain)
-        if training.final:
-            fit.details.curves = _curves(training, plain, np.eye(regression.problem.size))
-            fit.details.steps = [f"{shape}."] if fit.details.curves else []
-        return fit
-
-    gram = regression.problem.gram()
-    rotation, curved = _separate_curvature(regression, gram / gram[0, 0])
-    rotated = replace(
-        regression, problem=replace(regression.problem, basis=regression.problem.basis @ rotation)
-    )
-    # A slope's prior is per standard deviation of the training rows.
-    slopes = [parameter.kind in ("slope", "interaction") for parameter in regression.layout.parameters]
-    weak = WEAK_RIDGE * np.where(slopes, variances(gram), ~curved)
-    weak[0] = 0.0
-
-    def path(rows: Regression) -> Iterator[np.ndarray]:
-        problem = replace(rows.problem.without_unused_rows(), ridge=weak)
-        return penalised_path(problem, np.zeros(len(curved)), curved * problem.weights.sum(), PENALTIES, 3e-3)
-
-    tuning = tune_penalty(training, rotated, PENALTIES, path) if options.penalty is None else None
-    penalty = tuning.chosen["penalty"] if tuning else options.penalty
-    straight = rotated.keeping(np.flatnonzero(~curved))
-    escape = (
-        None
-        if straight.one_sided
-        else maximum_likelihood(straight.problem.without_unused_rows(), tolerance=1e-3).escape
-    )
-    separated = straight.one_sided or escape is not None
-    ridge = curved * penalty * rotated.problem.weights.sum() + (weak if separated else 0.0)
-    solution = maximum_likelihood(replace(rotated.problem.without_unused_rows(), ridge=ridge))
-    if not solution.converged:
-        raise ConvergenceError("The smooth fit did not converge. Try fewer knots or a larger penalty.")
-
-    details = Details(
-        f"penalised likelihood with restricted cubic splines (lambda {penalty:.3g})", tuning=tuning
-    )
-    if training.final:
-        details.steps = [f"{shape}, penalised toward straight lines.", penalty_step(tuning, penalty)]
-        _explain(details, training, Estimated(rotated, solution), rotation)
-        if separated:
-            details.separated = separating_columns(Estimated(straight, solution, escape=escape))
-            details.notes.append(
-                f"The outcome is separated by {named(details.separated)}, so a weak ridge was added."
-            )
-    return additive_fit(regression, rotation @ solution.coefficients, details, separated=separated)
-
-
-def _separate_curvature(regression: Regression, gram: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """New parameters in which each curve column has variance 1 and is uncorrelated with its straight line."""
-    problem, parameters = regression.problem, regression.layout.parameters
-    rotation, curved = np.eye(problem.size), np.array([parameter.kind == "curve" for parameter in parameters])
-    for positions in regression.layout.terms().values():
-        bends = positions[curved[positions]]
-        if len(bends):
-            own = np.concatenate([[0], positions[~curved[positions]], bends])
-            orthonormal = np.linalg.inv(np.linalg.cholesky(gram[np.ix_(own, own)])).T
-            rotation[np.ix_(own, bends)] = orthonormal[:, -len(bends) :]
-    return rotation, curved
-
-
-def _explain(details: Details, training: Training, fit: Estimated, rotation: np.ndarray) -> None:
-    layout = fit.regression.layout
-    units = natural_units(layout) @ rotation
-    natural = units @ fit.solution.coefficients
-    se = np.sqrt(np.einsum("ij,ij->i", units @ trusted_covariance(training, fit), units))
-    figures = {
-        "se": se,
-        "low": natural - Z95 * se,
-        "high": natural + Z95 * se,
-        "p": map(two_sided_p, natural / se),
-    }
-    # Stacked imputations would understate the uncertainty, so they get no intervals.
-    if not training.imputations:
-        details.intervals = "cluster-robust Wald" if training.frame.groups is not None else "Wald"
-    table = coefficient_table(
-        layout, rotation @ fit.solution.coefficients, **(figures if details.intervals else {})
-    )
-    details.coefficients, details.parameters = table, len(table) - 1
-    details.curves = _curves(training, fit, rotation)
-    note_aliased(details, fit.regression)
-
-
-def _curves(training: Training, fit: Estimated, rotation: np.ndarray) -> list[EffectCurve]:
-    layout, curves = fit.regression.layout, []
-    covariance = trusted_covariance(training, fit)
-    for term, positions in layout.terms().items():
-        column = layout.frame.columns[term]
-        if not isinstance(column, Numeric) or not len(column.knots):
+        column, average = layout.numbers.columns[member], missing
+        if member in layout.gaps:
+            missing += float(coefficients[layout.gaps[member]])
+        if isinstance(column, Categorical):
+            reference = layout.reference(member)
+            moved = slope * (reference - center)
+            effects = np.array([-slope * reference, slope * (1 - reference), missing - moved])
+            yield level + moved, levels_term(column, effects, average - moved)
             continue
-        rug = quantiles(
-            column.ranked[0], column.tally(fit.regression.problem.weights), np.linspace(0.01, 0.99, 50)
-        )
-        x = np.append(np.linspace(rug[0], rug[-1], 60), layout.medians[term])
-        values = numeric_columns(
-            column, layout.base.places[term], x, np.empty((len(column.knots) - 1, len(x)))
-        )
-        own = [at for at in positions if layout.parameters[at].kind != "gap"]
-        contrasts = (values[:, :-1] - values[:, -1:])[
-            [layout.parameters[at].position for at in own]
-        ].T @ rotation[own]
-        effect = contrasts @ fit.solution.coefficients
-        margin = Z95 * np.sqrt(np.einsum("ij,ij->i", contrasts @ covariance, contrasts))
-        lines = (x[:-1], effect, effect - margin, effect + margin, rug)
-        curves.append(EffectCurve(column.name, *(line.tolist() for line in lines)))
-    return curves
+        line = {"inputs": column.inputs, "center": center, "slope": slope, "missing": missing, "clip": clip}
+        line["log_shift"] = None if shift != shift else shift
+        yield level, SplineTerm(**line, knots=knots, curvature=curvature) if knots else LinearTerm(**line)
+
+
+def _category_part(category: Category, by_group: np.ndarray) -> Part:
+    grouping = category.grouping
+    reference = float(by_group[grouping.reference])
+    by_slot = by_group.take(grouping.group_of) - reference
+    average = by_slot[grouping.group_of == NO_GROUP] = average_effect(grouping, by_slot)
+    return reference, levels_term(category.column, by_slot, average)

@@ -28,6 +28,11 @@ def invert(matrix: np.ndarray) -> tuple[np.ndarray, float]:
     return _lower_gram(_invert_lower(lower)), 2 * float(np.log(lower.diagonal()).sum())
 
 
+def inverse_root(matrix: np.ndarray) -> np.ndarray:
+    """R such that `R.T @ R` is the inverse of a positive definite matrix."""
+    return _invert_lower(np.linalg.cholesky(matrix))
+
+
 def _invert_lower(lower: np.ndarray) -> np.ndarray:
     # By halves, as matrix products: NumPy has no triangular inverse, and SciPy's holds the GIL.
     if len(lower) <= PANEL:

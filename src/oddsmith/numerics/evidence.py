@@ -1,0 +1,89 @@
+"""A ridge fit whose prior variances are chosen by the evidence, with no inner folds.
+
+Each Newton step on the coefficients b is followed by MacKay's (1992) update of each kind's prior variance,
+
+    variance = (sum of b^2 + HINT * guess) / (effective degrees of freedom + HINT),
+
+which Wood and Fasiolo (2017) know as Fellner-Schall. The guess counts as `HINT` coefficients, so that no
+variance reaches zero.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from oddsmith.errors import ConvergenceError
+from oddsmith.numerics.link import logit
+from oddsmith.numerics.mixed_design import MixedDesign
+from oddsmith.numerics.posterior import Posterior, posteriors
+from oddsmith.numerics.problem import LARGEST_EXPONENT
+
+HINT = 1.0
+MOST_STEPS = 200
+# The information is computed again once some row's log-odds have moved this far.
+STALE = 0.25
+
+
+@dataclass(frozen=True)
+class RidgeFit:
+    coefficients: np.ndarray
+    precisions: np.ndarray
+    """One over each kind's prior variance; 0 for the intercept."""
+    posterior: Posterior
+    residuals: np.ndarray
+    """Each row's outcome minus its risk."""
+
+
+def evidence_fit(
+    design: MixedDesign,
+    y: np.ndarray,
+    weights: np.ndarray,
+    kinds: np.ndarray,
+    guesses: np.ndarray,
+    *,
+    learn: bool = True,
+    tolerance: float = 2e-3,
+    exact_covariance: bool = False,
+) -> RidgeFit:
+    """`guesses` has a prior variance for each kind, which without `learn` is kept.
+
+    It has converged when a step moves no row's log-odds by `tolerance`. Every row must have weight.
+    """
+    against, posterior_for = 1.0 - 2.0 * y, posteriors(design, kinds)
+    penalised = np.arange(len(guesses)) > 0
+    precisions, coefficients = penalised / guesses, np.zeros(design.width)
+    coefficients[0] = logit(weights @ y / weights.sum())
+    log_odds = np.full(design.rows, coefficients[0])
+    loss, missed = _loss(log_odds, against, weights)
+    moved = np.inf
+    for _ in range(MOST_STEPS):
+        weighted = weights * missed
+        if moved > STALE:
+            posterior_at, moved = posterior_for(weighted * (1 - missed)), 0.0
+        posterior, ridge = posterior_at(precisions), precisions.take(kinds)
+        step = posterior.times(-design.totals(weighted * against) - ridge * coefficients)
+        change, before = design.predict(step), (loss + ridge @ coefficients**2 / 2) * (1 + 1e-11)
+        length = np.abs(change).max()
+        for _ in range(40):
+            loss, missed = _loss(log_odds + change, against, weights)
+            if loss + ridge @ (coefficients + step) ** 2 / 2 <= before:
+                break
+            step, change = step / 2, change / 2
+        coefficients, log_odds, moved = coefficients + step, log_odds + change, moved + length
+        if length < tolerance:
+            if exact_covariance:
+                posterior = posterior_for(weights * missed * (1 - missed))(precisions)
+            return RidgeFit(coefficients, precisions, posterior, -against * missed)
+        if learn:
+            squares = np.bincount(kinds, coefficients**2, len(guesses))
+            precisions = penalised * (posterior.freedom + HINT) / (squares + HINT * guesses)
+    raise ConvergenceError("The smooth fit did not converge. Try a ridge model.")
+
+
+def _loss(log_odds: np.ndarray, against: np.ndarray, weights: np.ndarray) -> tuple[float, np.ndarray]:
+    """Minus the log-likelihood, and the chance that each row gave to what did not happen."""
+    odds = log_odds * against
+    np.exp(np.minimum(odds, LARGEST_EXPONENT, out=odds), out=odds)
+    total = odds + 1.0
+    odds /= total
+    return float(weights @ np.log(total, out=total)), odds
