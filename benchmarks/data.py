@@ -37,6 +37,32 @@ def simulate(rows, numeric=0, levels=(), *, rate=0.3, gaps=0.0, text=False, by_o
     return frame.iloc[order].reset_index(drop=True), y[order]
 
 
+def awkward():
+    """Simulated tables of ordinary kinds that are hard on a dense solver, by name: each a frame and y."""
+    rng = np.random.default_rng(3)
+
+    def outcome(log_odds):
+        return (rng.logistic(size=len(log_odds)) < log_odds - 1).astype(int)
+
+    flags = (rng.random((5000, 800)) < rng.uniform(0.002, 0.03, 800)).astype(int)
+    effects = rng.normal(size=800) * (rng.random(800) < 0.2)
+    yield "5,000 rows by 800 rare flags", pd.DataFrame(flags).add_prefix("dx"), outcome(flags @ effects)
+    genes = rng.normal(size=(100, 2000)) + rng.normal(size=(100, 1)) * (np.arange(2000) >= 1900)
+    yield (
+        "100 rows by 2,000 genes",
+        pd.DataFrame(genes).add_prefix("gene"),
+        outcome(2 * genes[:, -50:].mean(1)),
+    )
+    yield "100,000 rows with a 3,000-level code", *simulate(100_000, 6, (3000, 3, 2), text=True)
+    yield (
+        "100,000 rows with 15% gaps in every column",
+        *simulate(100_000, 8, (2, 3, 4, 5, 6, 8, 12), gaps=0.15),
+    )
+    frame, y = simulate(200_000, 8, (2, 3, 4, 5, 6, 8, 12), text=True)
+    frame.loc[np.flatnonzero(y == 0)[:300], "c3"] = "never ill"
+    yield "200,000 rows with a separating level", frame, y
+
+
 def about(name):
     return json.loads((SETS / "datasets.json").read_text())[name]
 

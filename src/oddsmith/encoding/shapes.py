@@ -8,12 +8,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 MOST_SKEW = 1.0
-# Knots lie at these quantiles and evenly between, moved this share of the way to even spacing so that none tie.
-OUTER_KNOTS = (0, 99)
+# Knots lie at evenly spaced quantiles, moved this share of the way to even spacing so that none tie.
 EVENNESS = 0.25
-# A rare value would otherwise get a vast prior effect from its small standard deviation.
-LEAST_SD_OF_RANGE = 0.25
-NORM = 1.0
 
 
 @dataclass(frozen=True)
@@ -45,10 +41,10 @@ class Shapes:
         return np.matmul(self.mixing, _powers(x, self.center, self.knots), out=out)
 
 
-def lines(percentiles: np.ndarray, ranges: np.ndarray, fill: np.ndarray, center: np.ndarray) -> Shapes:
-    """Numbers of a few values, which are only standardised."""
+def lines(ranges: np.ndarray, fill: np.ndarray, center: np.ndarray) -> Shapes:
+    """Numbers of a few values span 2. A rare flag's small standard deviation would give it a vast prior."""
     mixing = np.zeros((len(fill), 1, 2))
-    mixing[:, 0, 1] = 1 / np.maximum((percentiles / ranges[:, None]).std(axis=1), LEAST_SD_OF_RANGE) / ranges
+    mixing[:, 0, 1] = 2 / ranges
     return Shapes(fill, center, np.empty((len(fill), 0)), mixing)
 
 
@@ -62,10 +58,10 @@ def tame(percentiles: np.ndarray, fill: np.ndarray, knots: int) -> Shapes:
     mixing[:, 0, 1] = 1 / sd
     center = rounded(mean, sd / 10)
     shapes = Shapes(fill, center, np.empty((len(x), 0)), mixing, limits, shifts)
-    if not knots or not len(x):
+    if not knots:
         return shapes
 
-    places = x[:, np.linspace(*OUTER_KNOTS, knots).round().astype(int)]
+    places = x[:, np.linspace(0, x.shape[1] - 1, knots).round().astype(int)]
     places += EVENNESS * (x[:, :1] + (x[:, -1:] - x[:, :1]) * np.linspace(0, 1, knots) - places)
     # A change of unit shifts a logarithm, so its knots are rounded from the lower limit.
     origin = np.where(np.isnan(shifts), 0.0, x[:, 0])[:, None]
@@ -74,10 +70,8 @@ def tame(percentiles: np.ndarray, fill: np.ndarray, knots: int) -> Shapes:
     curves = bends @ _powers(x, center, places)[:, 2:]
     z = (x - mean[:, None]) / sd[:, None]
     level, tilt = curves.mean(axis=2), (curves @ z[:, :, None])[:, :, 0] / z.shape[1]
-    curves -= level[:, :, None] + tilt[:, :, None] * z[:, None]
     mixing[:, 1:, 0] = -level - tilt * ((center - mean) / sd)[:, None]
     mixing[:, 1:, 1], mixing[:, 1:, 2:] = -tilt / sd[:, None], bends
-    mixing[:, 1:] /= np.sqrt(np.square(curves).sum(axis=(1, 2)) / z.shape[1])[:, None, None] ** NORM
     return replace(shapes, knots=places)
 
 

@@ -24,7 +24,7 @@ BLOCK_CELLS = 1 << 13
 
 
 class Kind(IntEnum):
-    """The columns of a kind share one prior variance."""
+    """The terms of a kind are shrunk alike."""
 
     INTERCEPT = 0
     LINE = 1
@@ -70,16 +70,14 @@ class SmoothLayout:
         """For each number whose gap has an effect, the column of its indicator."""
         self.categories: list[Category] = []
         self.interactions: list[Interaction] = []
-        self.terms = np.zeros(len(Kind))
-        """How many terms there are of each kind."""
         self._outcomes = frame.y, weights
-        self._kinds: list[int] = [Kind.INTERCEPT]
+        self._kinds, self._sizes, self._width = [Kind.INTERCEPT], [1], 1
 
         events = weights @ frame.y
         gappy = self._add_dense_numbers(knots, min(events, weights.sum() - events))
         for product in products:
             if scale := float(np.sqrt(np.square(product.values).sum(axis=0) @ weights / weights.sum())):
-                span = self._add([Kind.INTERACTION] * len(product.values), Kind.INTERACTION)
+                span = self._add([Kind.INTERACTION], [len(product.values)])
                 self.interactions.append(Interaction(product, scale, span))
         dense, joint, sparse = self._sort_categories(frame, weights)
         dense_codes = [self._add_category(*one) for one in dense]
@@ -89,6 +87,9 @@ class SmoothLayout:
             design = Design(design.dense, merge_codes(codes, sizes, design.width))
         self.design = self._with_sparse(design, sparse)
         self.kinds = np.array(self._kinds)
+        """By term. A number's line is one term, and its curve another."""
+        self.terms = np.arange(len(self.kinds)).repeat(self._sizes)
+        """By column."""
 
     def reference(self, member: int) -> int:
         """Which of its two levels a category among the numbers compares the other with."""
@@ -98,30 +99,27 @@ class SmoothLayout:
             return learn_grouping(column, *self._outcomes).reference
         return int(share > 0.5) if column.reference is None else column.reference
 
-    def _add(self, kinds: list[Kind], term: Kind | None = None, count: int = 1) -> slice:
-        self._kinds += kinds
-        if term:
-            self.terms[term] += count
-        return slice(len(self._kinds) - len(kinds), len(self._kinds))
+    def _add(self, kinds: list[Kind], sizes: list[int], times: int = 1) -> slice:
+        """Add terms of so many columns each, and give the span of those columns."""
+        self._kinds += kinds * times
+        self._sizes += sizes * times
+        start, self._width = self._width, self._width + sum(sizes) * times
+        return slice(start, self._width)
 
     def _add_set(self, members: np.ndarray, shapes: Shapes) -> None:
-        if len(members):
-            span = self._add(
-                [Kind.LINE, *[Kind.CURVE] * (shapes.width - 1)] * len(members), Kind.LINE, len(members)
-            )
-            self.terms[Kind.CURVE] += len(members) * (shapes.width > 1)
-            self.sets.append(NumberSet(members, shapes, span))
+        terms = ([Kind.LINE, Kind.CURVE], [1, shapes.width - 1]) if shapes.width > 1 else ([Kind.LINE], [1])
+        self.sets.append(NumberSet(members, shapes, self._add(*terms, len(members))))
 
     def _add_lines(self, members: np.ndarray, center: np.ndarray) -> None:
         found = self.summary
         ranges = found.most[members] - found.least[members]
-        self._add_set(members, lines(found.percentiles[members], ranges, found.fill[members], center))
+        self._add_set(members, lines(ranges, found.fill[members], center))
 
     def _add_gaps(self, members: np.ndarray) -> np.ndarray:
         gappy = members[
             (self.summary.gaps[members] >= FEWEST_GAPS - 1e-9) & (self.summary.distinct[members] > 0)
         ]
-        span = self._add([Kind.GAP] * len(gappy), Kind.GAP, len(gappy))
+        span = self._add([Kind.GAP], [1], len(gappy))
         self.gaps.update(zip(gappy.tolist(), range(span.start, span.stop), strict=True))
         return gappy
 
@@ -157,12 +155,12 @@ class SmoothLayout:
             column.slots.take(self.rows)
         )
         size = max(size, int(codes.max()) + 1)
-        self.categories.append(Category(column, grouping, self._add([Kind.CATEGORY] * size, Kind.CATEGORY)))
+        self.categories.append(Category(column, grouping, self._add([Kind.CATEGORY], [size])))
         return codes, size
 
     def _dense_columns(self, gappy: np.ndarray, codes: list[tuple[np.ndarray, int]]) -> np.ndarray:
         numbers, rows = self.numbers, self.rows
-        dense = np.empty((len(self._kinds), len(rows)))
+        dense = np.empty((self._width, len(rows)))
         dense[0] = 1.0
         for own in self.sets:
             out = dense[own.span].reshape(len(own.members), own.shapes.width, len(rows))

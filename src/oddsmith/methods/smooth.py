@@ -18,7 +18,7 @@ from oddsmith.numerics.evidence import evidence_fit
 
 KNOTS = 6
 # Before the data speak, the variance in log-odds that all the terms of each `Kind` are thought to add.
-GUESSES = np.array([1.0, 1.0, 0.1, 0.3, 0.3, 0.1])
+GUESSES = np.array([1.0, 1.0, 0.1, 1.0, 0.3, 0.1])
 Part = tuple[float, Term]
 """A term, and what it moves into the intercept."""
 
@@ -36,10 +36,11 @@ def smooth(training: Training) -> Fit:
         layout.design,
         frame.y.take(layout.rows),
         weights.take(layout.rows),
+        layout.terms,
         layout.kinds,
         np.full(len(Kind), 1 / (options.penalty * weights.sum()))
         if options.penalty
-        else GUESSES / np.maximum(layout.terms, 1),
+        else GUESSES / np.bincount(layout.kinds, minlength=len(Kind)).clip(1),
         learn=options.penalty is None,
         exact_covariance=training.final,
     )

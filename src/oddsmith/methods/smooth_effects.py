@@ -39,10 +39,10 @@ def describe(
 
     def measure(contrasts: _Contrasts) -> tuple[np.ndarray, np.ndarray]:
         count, errors = len(contrasts.values), []
-        length = max(CONTRAST_CELLS // max(len(layout.kinds), depth), 1)
+        length = max(CONTRAST_CELLS // max(len(layout.terms), depth), 1)
         for first in range(0, count, length):
             part = slice(first, first + length)
-            whole = np.zeros((min(length, count - first), len(layout.kinds)))
+            whole = np.zeros((min(length, count - first), len(layout.terms)))
             np.put_along_axis(whole, contrasts.positions[part], contrasts.values[part], axis=1)
             errors.append(np.sqrt(np.maximum(variances(whole), 0.0)))
         estimates = (contrasts.values * fit.coefficients.take(contrasts.positions)).sum(axis=1)
@@ -63,7 +63,8 @@ def describe(
         _steps(layout, fit, learned=penalty is None),
         intervals=method,
         coefficients=[Coefficient("(intercept)", None, "intercept", intercept), *table],
-        parameters=len(table) + round(fit.posterior.freedom[Kind.CURVE]),
+        parameters=len(table)
+        + round(fit.posterior.freedom @ (layout.kinds.take(layout.terms) == Kind.CURVE)),
         curves=[
             curve for own in layout.sets if own.shapes.width > 1 for curve in _curves(layout, own, measure)
         ],
@@ -114,7 +115,7 @@ def _uncertainty(
             result = np.einsum("ij,ij->i", solved, contrasts)
         else:
             result = np.square(scores.predict(solved)).sum(axis=1) * scores.rows / max(scores.rows - 1, 1)
-            result += np.square(solved) @ fit.precisions.take(layout.kinds)
+            result += np.square(solved) @ fit.ridge
         return result if between is None else result + np.square(solved @ between.T).sum(axis=1)
 
     return variances, method, 0 if scores is None else scores.rows
@@ -218,7 +219,7 @@ def _steps(layout: SmoothLayout, fit: RidgeFit, *, learned: bool) -> list[str]:
             else "Each entered as a line, there being too few events for so many curves."
         )
     how = (
-        "with one variance for each kind of term, chosen by approximate marginal likelihood (MacKay's update)"
+        "whose variance, alike within each kind of term, was chosen by approximate marginal likelihood (MacKay's update)"
         if learned
         else "whose variance was fixed"
     )

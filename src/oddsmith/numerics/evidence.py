@@ -1,11 +1,14 @@
 """A ridge fit whose prior variances are chosen by the evidence, with no inner folds.
 
-Each Newton step on the coefficients b is followed by MacKay's (1992) update of each kind's prior variance,
+Columns make terms, and terms are of a few kinds. A coefficient b has a normal prior, whose variance is its kind's
+variance times its term's multiple. Each Newton step on b is followed by MacKay's (1992) update of both, which
+Wood and Fasiolo (2017) know as Fellner-Schall. With edf for effective degrees of freedom,
 
-    variance = (sum of b^2 + HINT * guess) / (effective degrees of freedom + HINT),
+    variance = (sum of b^2 / multiple + HINT * guess) / (edf + HINT)    over the kind,
+    multiple = (sum of b^2 / variance + LIKENESS) / (edf + LIKENESS)    over the term.
 
-which Wood and Fasiolo (2017) know as Fellner-Schall. The guess counts as `HINT` coefficients, so that no
-variance reaches zero.
+The guess counts as `HINT` coefficients, so that no variance reaches zero. A multiple stays near 1 unless its term is
+clearly unlike the others, so one strong predictor is not shrunk as hard as many idle ones beside it.
 """
 
 from dataclasses import dataclass
@@ -19,6 +22,7 @@ from oddsmith.numerics.posterior import Posterior, posteriors
 from oddsmith.numerics.problem import LARGEST_EXPONENT
 
 HINT = 1.0
+LIKENESS = 4.0
 MOST_STEPS = 200
 # The information is computed again once some row's log-odds have moved this far.
 STALE = 0.25
@@ -27,8 +31,8 @@ STALE = 0.25
 @dataclass(frozen=True)
 class RidgeFit:
     coefficients: np.ndarray
-    precisions: np.ndarray
-    """One over each kind's prior variance; 0 for the intercept."""
+    ridge: np.ndarray
+    """One over each coefficient's prior variance; 0 for the intercept."""
     posterior: Posterior
     residuals: np.ndarray
     """Each row's outcome minus its risk."""
@@ -38,6 +42,7 @@ def evidence_fit(
     design: MixedDesign,
     y: np.ndarray,
     weights: np.ndarray,
+    terms: np.ndarray,
     kinds: np.ndarray,
     guesses: np.ndarray,
     *,
@@ -45,13 +50,13 @@ def evidence_fit(
     tolerance: float = 2e-3,
     exact_covariance: bool = False,
 ) -> RidgeFit:
-    """`guesses` has a prior variance for each kind, which without `learn` is kept.
+    """`terms` is by column, `kinds` by term, and `guesses` by kind. Without `learn`, the guesses are kept.
 
+    The first column is the intercept's, alone in its term and its kind.
     It has converged when a step moves no row's log-odds by `tolerance`. Every row must have weight.
     """
-    against, posterior_for = 1.0 - 2.0 * y, posteriors(design, kinds)
-    penalised = np.arange(len(guesses)) > 0
-    precisions, coefficients = penalised / guesses, np.zeros(design.width)
+    against, posterior_for = 1.0 - 2.0 * y, posteriors(design)
+    variances, multiples, coefficients = guesses, np.ones(len(kinds)), np.zeros(design.width)
     coefficients[0] = logit(weights @ y / weights.sum())
     log_odds = np.full(design.rows, coefficients[0])
     loss, missed = _loss(log_odds, against, weights)
@@ -60,7 +65,9 @@ def evidence_fit(
         weighted = weights * missed
         if moved > STALE:
             posterior_at, moved = posterior_for(weighted * (1 - missed)), 0.0
-        posterior, ridge = posterior_at(precisions), precisions.take(kinds)
+        ridge = (1 / (variances.take(kinds) * multiples)).take(terms)
+        ridge[0] = 0.0
+        posterior = posterior_at(ridge)
         step = posterior.times(-design.totals(weighted * against) - ridge * coefficients)
         change, before = design.predict(step), (loss + ridge @ coefficients**2 / 2) * (1 + 1e-11)
         length = np.abs(change).max()
@@ -72,11 +79,14 @@ def evidence_fit(
         coefficients, log_odds, moved = coefficients + step, log_odds + change, moved + length
         if length < tolerance:
             if exact_covariance:
-                posterior = posterior_for(weights * missed * (1 - missed))(precisions)
-            return RidgeFit(coefficients, precisions, posterior, -against * missed)
+                posterior = posterior_for(weights * missed * (1 - missed))(ridge)
+            return RidgeFit(coefficients, ridge, posterior, -against * missed)
         if learn:
-            squares = np.bincount(kinds, coefficients**2, len(guesses))
-            precisions = penalised * (posterior.freedom + HINT) / (squares + HINT * guesses)
+            squares, freedom = np.bincount(terms, coefficients**2), np.bincount(terms, posterior.freedom)
+            variances = (np.bincount(kinds, squares / multiples, len(guesses)) + HINT * guesses) / (
+                np.bincount(kinds, freedom, len(guesses)) + HINT
+            )
+            multiples = (squares / variances.take(kinds) + LIKENESS) / (freedom + LIKENESS)
     raise ConvergenceError("The smooth fit did not converge. Try a ridge model.")
 
 
