@@ -23,9 +23,14 @@ from oddsmith.numerics.problem import LARGEST_EXPONENT
 
 HINT = 1.0
 LIKENESS = 4.0
-MOST_STEPS = 200
-# The information is computed again once some row's log-odds have moved this far.
-STALE = 0.25
+# The information is computed again once some row's log-odds have moved this far, and its inverse also once some
+# prior variance has changed by this factor.
+STALE = 0.6
+DRIFT = 1.4
+# The first few steps update the prior several times, which is quicker but can swing. The last leave it alone, so
+# that what remains is a concave problem, which must converge.
+HASTY_STEPS, HASTY_UPDATES = 4, 3
+LEARNING_STEPS, MOST_STEPS = 60, 200
 
 
 @dataclass(frozen=True)
@@ -38,6 +43,35 @@ class RidgeFit:
     """Each row's outcome minus its risk."""
 
 
+class _Prior:
+    def __init__(self, terms: np.ndarray, kinds: np.ndarray, guesses: np.ndarray) -> None:
+        self._terms, self._kinds, self._guesses = terms, kinds, guesses
+        self._multiples = np.ones(len(kinds))
+        self.variances = guesses.take(kinds).take(terms)
+
+    @property
+    def ridge(self) -> np.ndarray:
+        ridge = 1 / self.variances
+        ridge[0] = 0.0
+        return ridge
+
+    def update(self, coefficients: np.ndarray, freedom: np.ndarray, factored: np.ndarray, times: int) -> None:
+        """`freedom` is that under the variances `factored`.
+
+        Under others, each column is taken to answer to its own prior as if the rest stood still.
+        """
+        kinds, count, pull = self._kinds, len(self._guesses), None
+        for _ in range(times):
+            growth = 1 / (freedom + (1 - freedom) * factored / self.variances)
+            pull = coefficients / growth if pull is None else pull
+            squares = np.bincount(self._terms, np.square(pull * growth))
+            edf = np.bincount(self._terms, freedom * growth)
+            total = np.bincount(kinds, squares / self._multiples, count) + HINT * self._guesses
+            by_term = (total / (np.bincount(kinds, edf, count) + HINT)).take(kinds)
+            self._multiples = (squares / by_term + LIKENESS) / (edf + LIKENESS)
+            self.variances = (by_term * self._multiples).take(self._terms)
+
+
 def evidence_fit(
     design: MixedDesign,
     y: np.ndarray,
@@ -47,46 +81,45 @@ def evidence_fit(
     guesses: np.ndarray,
     *,
     learn: bool = True,
-    tolerance: float = 2e-3,
+    tolerance: float = 3e-3,
     exact_covariance: bool = False,
 ) -> RidgeFit:
     """`terms` is by column, `kinds` by term, and `guesses` by kind. Without `learn`, the guesses are kept.
 
     The first column is the intercept's, alone in its term and its kind.
-    It has converged when a step moves no row's log-odds by `tolerance`. Every row must have weight.
+    It has converged when a step moves the log-odds by under `tolerance`, as a root mean square, and no row's by
+    20 times that. Every row must have weight.
     """
-    against, posterior_for = 1.0 - 2.0 * y, posteriors(design)
-    variances, multiples, coefficients = guesses, np.ones(len(kinds)), np.zeros(design.width)
-    coefficients[0] = logit(weights @ y / weights.sum())
+    against, total, posterior_for = 1.0 - 2.0 * y, weights.sum(), posteriors(design)
+    prior, coefficients = _Prior(terms, kinds, guesses), np.zeros(design.width)
+    coefficients[0] = logit(weights @ y / total)
     log_odds = np.full(design.rows, coefficients[0])
     loss, missed = _loss(log_odds, against, weights)
-    moved = np.inf
-    for _ in range(MOST_STEPS):
-        weighted = weights * missed
-        if moved > STALE:
-            posterior_at, moved = posterior_for(weighted * (1 - missed)), 0.0
-        ridge = (1 / (variances.take(kinds) * multiples)).take(terms)
-        ridge[0] = 0.0
-        posterior = posterior_at(ridge)
-        step = posterior.times(-design.totals(weighted * against) - ridge * coefficients)
+    moved, factored = np.inf, prior.variances
+    for taken in range(MOST_STEPS):
+        weighted, ridge, drift = weights * missed, prior.ridge, prior.variances[1:] / factored[1:]
+        if moved > STALE or ((drift > DRIFT) | (drift < 1 / DRIFT)).any():
+            if moved > STALE:
+                posterior_at, moved = posterior_for(weighted * (1 - missed)), 0.0
+            posterior, factored = posterior_at(ridge), prior.variances
+        gradient = -design.totals(weighted * against) - ridge * coefficients
+        step = posterior.times(gradient)
         change, before = design.predict(step), (loss + ridge @ coefficients**2 / 2) * (1 + 1e-11)
-        length = np.abs(change).max()
+        settled = weights @ np.square(change) < tolerance**2 * total and np.abs(change).max() < 20 * tolerance
         for _ in range(40):
             loss, missed = _loss(log_odds + change, against, weights)
-            if loss + ridge @ (coefficients + step) ** 2 / 2 <= before:
+            if loss + ridge @ (coefficients + step) ** 2 / 2 <= before - gradient @ step / 5:
                 break
             step, change = step / 2, change / 2
-        coefficients, log_odds, moved = coefficients + step, log_odds + change, moved + length
-        if length < tolerance:
+        coefficients, log_odds, moved = coefficients + step, log_odds + change, moved + np.abs(change).max()
+        if settled:
             if exact_covariance:
                 posterior = posterior_for(weights * missed * (1 - missed))(ridge)
             return RidgeFit(coefficients, ridge, posterior, -against * missed)
-        if learn:
-            squares, freedom = np.bincount(terms, coefficients**2), np.bincount(terms, posterior.freedom)
-            variances = (np.bincount(kinds, squares / multiples, len(guesses)) + HINT * guesses) / (
-                np.bincount(kinds, freedom, len(guesses)) + HINT
+        if learn and taken < LEARNING_STEPS:
+            prior.update(
+                coefficients, posterior.freedom, factored, HASTY_UPDATES if taken < HASTY_STEPS else 1
             )
-            multiples = (squares / variances.take(kinds) + LIKENESS) / (freedom + LIKENESS)
     raise ConvergenceError("The smooth fit did not converge. Try a ridge model.")
 
 
