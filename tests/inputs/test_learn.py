@@ -64,7 +64,8 @@ def test_decimal_settles_it(column):
 def test_a_stray_is_a_gap_and_is_told(column, stray):
     values, notes = column([*MANY, stray])
     assert values == [*MANY, None]
-    assert repr(stray) in notes
+    assert "1 cell with no readable number" in notes or "1 spreadsheet error" in notes
+    assert (stray in notes) == stray.startswith("#")
 
 
 def test_a_top_coded_age_is_kept(column):
@@ -117,7 +118,7 @@ def test_a_padded_age_is_a_number(column):
 def test_spellings_are_one_level_in_the_commonest(column, step):
     values, notes = column(["MALE", "Male", "male ", "Male", "Female", "None", "NA"][::step])
     assert values == ["Male", "Male", "Male", "Male", "Female", "None", None][::step]
-    assert "'MALE' and 'male' joined" in notes
+    assert "2 cells joined" in notes
 
 
 def test_yes_and_no_in_other_words(column):

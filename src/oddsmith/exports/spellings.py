@@ -1,13 +1,24 @@
 """The texts that a cell may hold for each level or for a gap, as tables that an export can look in."""
 
+import math
 import re
 import unicodedata
 
 from oddsmith.exports.wording import plain
 from oddsmith.model.inputs import CategoricalInput, Input, NumericInput
-from oddsmith.tables.cells import GAP_WORDS, NO_RESULT_WORDS, NOT_DETECTED_WORDS, level_key, tidy
+from oddsmith.tables.cells import (
+    FULL_WIDTH,
+    GAP_WORDS,
+    NO_RESULT_WORDS,
+    NOT_DETECTED_WORDS,
+    level_key,
+    loose_key,
+    tidy,
+)
 
 GAP_CODE = 0
+FEW_LEVELS = 20
+MOST_RANGE_CODES = 100
 # The bounds keep every match inside the range of a float, beyond which PostgreSQL stops the whole query.
 NUMBER = "^[+-]?([0-9]{1,30}([.][0-9]{0,40})?|[.][0-9]{1,40})(e[+-]?[0-9]{1,2})?$"
 NUDGE, LEAST_NUDGE = 1e-13, 1e-30
@@ -22,10 +33,36 @@ def codes(column: Input) -> dict[str, int]:
     table = dict.fromkeys(sorted(gaps), GAP_CODE)
     if column.kind == "categorical":
         positions = {level: position for position, level in enumerate(column.levels, start=1)}
-        table |= _by_value(column)
+        table |= _by_value(column) | _loosely(positions)
         table |= {level_key(alias): positions[level] for alias, level in column.aliases.items()}
         table |= {level_key(level): position for level, position in positions.items()}
+        table |= {plain(code): GAP_CODE for code in _range_codes(column)}
+    else:
+        table = {key: code for key, code in table.items() if key not in column.words}
     return table | {level_key(code): GAP_CODE for code in column.na}
+
+
+def _loosely(positions: dict[str, int]) -> dict[str, int]:
+    """Each of a few levels with a stop after it, and in full-width letters."""
+    keys = {
+        loose_key(level_key(level)): at for level, at in positions.items() if len(positions) <= FEW_LEVELS
+    }
+    return {
+        form: at
+        for key, at in keys.items()
+        for form in (key, f"{key}.", key.translate(FULL_WIDTH))
+        if loose_key(form) == key and form not in GAP_WORDS
+    }
+
+
+def _range_codes(column: Input) -> list[float]:
+    """The whole numbers in each range of missing codes; of a long range, those nearest to zero."""
+    found: list[int] = []
+    for low, high in column.na_ranges:
+        nearest = min(max(0, math.ceil(low)), math.floor(high))
+        near = range(nearest - MOST_RANGE_CODES, nearest + MOST_RANGE_CODES + 1)
+        found += sorted((code for code in near if low <= code <= high), key=abs)[:MOST_RANGE_CODES]
+    return list(map(float, found))
 
 
 def _by_value(column: CategoricalInput) -> dict[str, int]:
@@ -60,12 +97,12 @@ def spellings(column: Input) -> dict[str, int]:
 
 def gap_numbers(column: Input) -> list[float]:
     """The numeric missing codes, which a cell may spell in any way: 999, 999.0."""
-    return [float(key) for key in map(level_key, column.na) if re.match(NUMBER, key)]
+    return [float(key) for key in map(level_key, column.na) if re.match(NUMBER, key)] + _range_codes(column)
 
 
 def number_words(column: NumericInput) -> dict[str, float]:
     """The words that stand for numbers."""
-    words = dict.fromkeys(sorted(NOT_DETECTED_WORDS), 0.0)
+    words = dict.fromkeys(sorted(NOT_DETECTED_WORDS), 0.0) | column.words
     return words | {"false": 0.0, "true": 1.0} if (column.low, column.high) == (0, 1) else words
 
 

@@ -10,6 +10,7 @@ import polars as pl
 from oddsmith.errors import InputError
 from oddsmith.findings import Finding, unsettled
 from oddsmith.inputs.codes import GAP
+from oddsmith.inputs.dataset import with_unread
 from oddsmith.inputs.hints import Hints
 from oddsmith.inputs.learn import learn_texts
 from oddsmith.inputs.levels import learn_levels
@@ -44,7 +45,8 @@ def learn_array(column: Any, name: str) -> tuple[Rule, np.ndarray, Sequence[Find
         if typed.in_doubt:
             raise unsettled("X", [replace(f, choices=()) for f in typed.findings if f.severity == "stop"])
         if isinstance(typed.rule, NumberRule):
-            return typed.rule, np.append(Parsed(typed.cells).array(), np.nan).take(codes), typed.findings
+            told = [with_unread(finding, typed.unread) for finding in typed.findings]
+            return typed.rule, np.append(Parsed(typed.cells).array(), np.nan).take(codes), told
     rule, findings = learn_levels(
         texts, hints.gaps(texts), replace(hints, kind="categorical"), ordered=ordered
     )

@@ -1,7 +1,7 @@
 """A table after reading: typed columns, the rule that read each, and what was found on the way."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from typing import Literal
 
 import numpy as np
@@ -11,6 +11,7 @@ from oddsmith.findings import Finding
 from oddsmith.inputs.hints import Hints
 from oddsmith.inputs.rules import LevelRule, NumberRule, Rule
 from oddsmith.tables.distinct import Distinct
+from oddsmith.tables.names import listed
 
 Kind = Literal["number", "category", "date", "text"]
 
@@ -24,6 +25,11 @@ class TypedColumn:
     rule: Rule | None = None
     """Dates and text have none, since no model reads them."""
     findings: Sequence[Finding] = ()
+    unread: Mapping[str, int] = field(default_factory=dict)
+    """Among numbers, each text that is neither a number nor a known gap, and its rows, commonest first.
+
+    It may name a patient, so it is for the terminal and not for a file.
+    """
 
     @property
     def name(self) -> str:
@@ -56,6 +62,13 @@ class TypedColumn:
             )
             cells = distinct.by_row(distinct.texts.cast(pl.Enum(rule.levels), strict=False))
         return replace(self, cells=cells, rule=rule)
+
+
+def with_unread(finding: Finding, unread: Mapping[str, int] | None) -> Finding:
+    """For a screen, where the cells that could not be read may be quoted."""
+    if finding.code != "unreadable_numbers" or not unread:
+        return finding
+    return replace(finding, message=f"{finding.message.removesuffix('.')} ({listed(unread, 3)}).")
 
 
 @dataclass(frozen=True)

@@ -8,13 +8,14 @@ import polars as pl
 
 from oddsmith.findings import Choice, Finding
 from oddsmith.inputs.dataset import Kind, TypedColumn
-from oddsmith.inputs.dates import look_like_dates, read_dates
+from oddsmith.inputs.dates import lack_years, look_like_dates, read_dates
 from oddsmith.inputs.hints import Hints
 from oddsmith.inputs.levels import learn_levels
 from oddsmith.inputs.measures import Measures, holds_numbers
 from oddsmith.inputs.rules import NumberRule
+from oddsmith.tables.calendars import SECONDS_IN, is_duration, seconds
 from oddsmith.tables.cells import NO_RESULT_WORDS, SPREADSHEET_ERRORS, level_key
-from oddsmith.tables.distinct import Distinct, Texts, as_text
+from oddsmith.tables.distinct import Distinct, Texts
 from oddsmith.tables.limits import MOST_LEVELS
 from oddsmith.tables.names import counted, listed
 
@@ -23,10 +24,14 @@ LABELLED_SHARE = 0.75
 
 def learn_column(cells: pl.Series, hints: Hints) -> TypedColumn:
     name, findings = hints.name, list[Finding]()
-    if cells.dtype.is_temporal() and hints.kind is None:
-        return TypedColumn(hints, "date", cells if cells.dtype in (pl.Date, pl.Datetime) else as_text(cells))
-    if cells.dtype.is_numeric() or (cells.dtype == pl.Boolean and hints.kind == "numeric"):
-        rule, filled = NumberRule(name, hints.na, hints.declared.unit), cells.count()
+    unit = hints.declared.unit
+    if is_duration(cells.dtype):
+        unit = "days" if (seconds(cells).abs() > 3 * SECONDS_IN["days"]).any() else "hours"
+    elif cells.dtype.is_temporal() and hints.kind is None:
+        return TypedColumn(hints, "date", cells)
+    countable = cells.dtype == pl.Boolean or hints.declared.calendar
+    if cells.dtype.is_numeric() or is_duration(cells.dtype) or (countable and hints.kind == "numeric"):
+        rule, filled = NumberRule(name, hints.na, unit, na_ranges=hints.declared.na_ranges), cells.count()
         cells = rule.read(cells, hints).cells
         if hints.na and (lost := filled - cells.count()):
             message = f"{name!r}: {counted(lost, 'cell')} with a missing code read as missing."
@@ -44,7 +49,7 @@ def learn_texts(texts: Texts, hints: Hints, *, ordered: bool = False) -> TypedCo
     told = hints.kind == "categorical" or (
         hints.kind is None and (hints.has_levels or hints.declared.value_labels)
     )
-    if not told and (hints.kind == "numeric" or holds_numbers(texts, gaps)):
+    if not told and (hints.kind == "numeric" or hints.words or holds_numbers(texts, gaps)):
         measures = Measures(texts, gaps, hints)
         are_numbers, findings = (True, []) if hints.kind == "numeric" else measures.are_numbers()
         if are_numbers:
@@ -87,6 +92,8 @@ def _are_dates(texts: Texts, gaps: np.ndarray) -> bool:
 
 
 def _dates(texts: Texts, gaps: np.ndarray, hints: Hints) -> TypedColumn:
+    if lack_years(texts.keys):
+        return _text(texts, gaps, hints, "date")
     name, days, findings = hints.name, read_dates(texts.keys, hints.date_order), []
     if days is None:
         message = f"The dates in {name!r} could be day-first or month-first, so they were left as text."

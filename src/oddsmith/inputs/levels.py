@@ -7,10 +7,18 @@ import numpy as np
 from oddsmith.findings import Finding
 from oddsmith.inputs.hints import Hints
 from oddsmith.inputs.rules import LevelRule
-from oddsmith.tables.cells import comma_as_point, level_key, plain_number, tidy, unescaped
+from oddsmith.tables.cells import (
+    FEWEST_TO_QUOTE,
+    comma_as_point,
+    level_key,
+    loose_key,
+    plain_number,
+    tidy,
+    unescaped,
+)
 from oddsmith.tables.distinct import Texts
 from oddsmith.tables.limits import MOST_LEVELS
-from oddsmith.tables.names import listed
+from oddsmith.tables.names import counted, listed
 
 _YES, _NO = ("yes", "y", "true", "1"), ("no", "n", "false", "0")
 
@@ -38,25 +46,35 @@ def learn_levels(
         return None, [
             Finding("too_many_levels", "stop", name, message)
         ] if hints.kind == "categorical" else []
-    synonyms = {} if labels else _yes_no_synonyms(keys)
+    loose = {key: key if labels else loose_key(key) for key in keys}
+    synonyms = {} if labels else _yes_no_synonyms(set(loose.values()))
     spellings: dict[str, Counter[str]] = defaultdict(Counter)
     for text, key, rows in present:
         shown = labels.get(key) or (key if key.upper() == key else tidy(unescaped(text)))
-        spellings[level_key(shown) if key in labels else synonyms.get(key, key)][shown] += (
-            0 if key in synonyms else rows
-        )
-    level = {key: min(seen, key=lambda text: (-seen[text], text)) for key, seen in spellings.items()}
+        spellings[level_key(shown) if key in labels else synonyms.get(loose[key], loose[key])][shown] += rows
+    level = {
+        key: min(seen, key=lambda text: (loose_key(level_key(text)) in synonyms, -seen[text], text))
+        for key, seen in spellings.items()
+    }
+    merged = {
+        text: rows for key, seen in spellings.items() for text, rows in seen.items() if text != level[key]
+    }
+    usual = sorted(text for text, rows in merged.items() if rows >= FEWEST_TO_QUOTE)
 
     order = list(level) if ordered else sorted(level, key=natural_order)
     order = list(dict.fromkeys([key for key in map(level_key, labels.values()) if key in level] + order))
     aliases = {code: level[level_key(label)] for code, label in labels.items() if level_key(label) in level}
     aliases |= {spelling: level[key] for spelling, key in synonyms.items()}
-    aliases = {alias: meant for alias, meant in aliases.items() if alias not in level}
-    rule = LevelRule(tuple(level[key] for key in order), aliases, hints.na, ordered or bool(labels))
-    if merged := sorted(text for key, seen in spellings.items() for text in seen if text != level[key]):
-        message = f"{name!r}: {listed(merged)} joined the level with the usual spelling."
-        return rule, [Finding("spellings_joined", "note", name, message)]
-    return rule, []
+    aliases |= {key: level[loose_key(key)] for key in map(level_key, usual) if loose_key(key) in level}
+    own = set(map(level_key, level.values()))
+    aliases = {alias: meant for alias, meant in aliases.items() if alias not in own}
+    levels = tuple(level[key] for key in order)
+    rule = LevelRule(levels, aliases, hints.na, ordered or bool(labels), hints.declared.na_ranges)
+    if not merged:
+        return rule, []
+    cells_joined = counted(sum(merged.values()), "cell") + (f" ({listed(usual)})" if usual else "")
+    message = f"{name!r}: {cells_joined} joined the level with the usual spelling."
+    return rule, [Finding("spellings_joined", "note", name, message)]
 
 
 def _yes_no_synonyms(keys: set[str]) -> dict[str, str]:

@@ -1,5 +1,7 @@
 """A text column that may be a measurement: whether it is one, and its rule if so."""
 
+from dataclasses import replace
+
 import numpy as np
 import polars as pl
 
@@ -9,11 +11,12 @@ from oddsmith.inputs.hints import Hints
 from oddsmith.inputs.numbers import LIST, Numbers, coded, unit_in_name, unit_key
 from oddsmith.inputs.rules import NumberRule
 from oddsmith.numerics.quantiles import median
-from oddsmith.tables.cells import NO_RESULT_WORDS
+from oddsmith.tables.cells import FEWEST_TO_QUOTE, NO_RESULT_WORDS, NOT_DETECTED_WORDS, level_key
 from oddsmith.tables.distinct import Texts, whole_if_possible
 from oddsmith.tables.names import counted, listed, names_an_amount
 
 FEW_VALUES = 10
+FEW_STRAYS = 10
 LONGEST_EXACT = 15
 """Whole numbers with more digits are identifiers, and a float would round them into one another."""
 
@@ -30,9 +33,11 @@ class Measures:
     def __init__(self, distinct: Texts, gaps: np.ndarray, hints: Hints) -> None:
         self.distinct, self.hints, self.counts = distinct, hints, distinct.counts
         self.read = Numbers(distinct.texts, hints.marks)
+        self.words = {level_key(text): number for text, number in hints.words.items()}
+        self.read.settle(distinct, self.words)
         self.decimal = self.read.decimal() if self.read.either.any() else "point"
         self.values = self.read.values(self.decimal)
-        self.coded = coded(self.values, hints.na) | distinct.among(NO_RESULT_WORDS)
+        self.coded = coded(self.values, hints.na) | distinct.among(NO_RESULT_WORDS - self.words.keys())
         filled = ~gaps & ~self.coded
         parsed = filled & ~np.isnan(self.values)
         self.unit, fits = self._unit(parsed)
@@ -62,7 +67,7 @@ class Measures:
 
     def are_numbers(self) -> tuple[bool, list[Finding]]:
         name, exact = self.hints.name, self.numbers & (self.read.bounds == 0) & ~self.read.not_detected
-        values, as_numbers = np.unique(self.values[exact]), {"numeric": [name]}
+        values, as_numbers = np.unique(self.values[exact & np.isfinite(self.values)]), {"numeric": [name]}
         if not len(values) or (self.hints.lossless and self.strays.any()) or self._are_long_ids():
             return False, []
         if self._are_codes():
@@ -78,22 +83,35 @@ class Measures:
             return not self._are_grades(values) and (
                 strays <= min(1, numbers - 1) or 20 * strays <= numbers
             ), []
-        # Cells like `15.6 H` hold a value, often an extreme one. Losing many would bias the model.
-        lost = self._rows(self.strays & self.distinct.keys.str.contains(r"\d").to_numpy())
-        few_words = self.distinct.keys.filter(self.strays).n_unique() <= 3 and not lost
-        if few_words or strays == 1 or (9 * strays <= numbers and lost < max(10, numbers / 50)):
+        if strays > numbers and (numbers < FEW_STRAYS or 20 * numbers < strays):
+            return False, []  # It is the numbers that are strays.
+        # Cells like `15.6 H` hold a value, often an extreme one, and a word that is this common may stand
+        # for one. Losing many of either would bias the model.
+        many, marked = max(FEW_STRAYS, numbers / 50), self.distinct.keys.str.contains(r"\d").to_numpy()
+        lost, words = self._rows(self.strays & marked), self.distinct.rows_by_text(self.strays & ~marked)
+        common = [word for word, rows in words.items() if rows >= many]
+        few_words = len(words) <= 3 and not lost
+        if not common and (few_words or strays == 1 or (9 * strays <= numbers and lost < many)):
             return True, []
-        if numbers < strays:
+        if numbers < strays and not few_words and 10 * sum(words[word] for word in common[:3]) < 9 * strays:
             return False, []
+        return False, [self._mixed_values(common[:10], numbers, strays)]
+
+    def _mixed_values(self, common: list[str], numbers: int, strays: int) -> Finding:
+        name = self.hints.name
         message = (
             f"{name!r} holds {counted(numbers, 'number')} and {counted(strays, 'other value')}, such "
-            f"as {listed(self.distinct.commonest(self.strays)[:3])}. It is best to correct them."
+            f"as {listed(self.distinct.commonest(self.strays)[:3])}. Say what they mean, or correct them."
         )
-        choices = (
-            Choice("Read them as missing", as_numbers),
-            Choice("Read it as categories", {"categorical": [name]}),
-        )
-        return False, [Finding("mixed_values", "stop", name, message, choices)]
+        as_numbers = {"numeric": [name]}
+        choices = [Choice("Read them as missing", as_numbers | ({"na": {name: common}} if common else {}))]
+        if common:
+            as_zero = {"read_as": {name: [f"{common[0]}:0"]}}
+            choices.append(Choice(f"{common[0]!r} stands for a number, such as 0", as_numbers | as_zero))
+        # Read as missing, several words that make up most of a column could no longer be told apart.
+        place = 0 if len(common) > 1 and strays > numbers else len(choices)
+        choices.insert(place, Choice("Read it as categories", {"categorical": [name]}))
+        return Finding("mixed_values", "stop", name, message, choices)
 
     def _are_long_ids(self) -> bool:
         return self.distinct.keys.filter(self.numbers).str.contains(rf"^[0-9]{{{LONGEST_EXACT + 1},}}$").any()
@@ -121,7 +139,8 @@ class Measures:
     def typed(self) -> TypedColumn:
         """Learn the rule from the cells that fit, and read every text by it."""
         name, bounds, findings = self.hints.name, self.read.bounds, []
-        known, rows = self.values[self.numbers], self.counts[self.numbers]
+        finite = self.numbers & np.isfinite(self.values)
+        known, rows = self.values[finite], self.counts[finite]
         below, above = (self.values[self.numbers & (bounds == side)] for side in (-1, 1))
         rule = NumberRule(
             name,
@@ -133,6 +152,8 @@ class Measures:
             median(known, rows),
             float(np.nextafter(below.max(), np.inf)) if len(below) else None,
             float(np.nextafter(above.min(), -np.inf)) if len(above) else None,
+            self.words,
+            self.hints.declared.na_ranges,
         )
         parsed = rule.read_texts(self.distinct, self.read, self.hints)
         if parsed.doubt:
@@ -141,8 +162,13 @@ class Measures:
             findings.append(
                 Finding("decimal_commas", "note", name, f"{name!r}: commas were read as decimal marks.")
             )
-        if (lost := np.logical_or.reduce(list(parsed.refused.values()))).any():
-            message = self._read_as(lost, "with no readable number read as missing")
+        unread = {}
+        if (lost := np.logical_or.reduce(list(parsed.refused.values())) & (self.counts > 0)).any():
+            unread = self.distinct.rows_by_text(lost)
+            # They are not quoted, since a remark typed among numbers may be about one patient.
+            message = (
+                f"{name!r}: {counted(self._rows(lost), 'cell')} with no readable number read as missing."
+            )
             choice = Choice("If it holds categories", {"categorical": [name]})
             findings.append(Finding("unreadable_numbers", "warning", name, message, [choice]))
         for chosen, reading in (
@@ -153,11 +179,29 @@ class Measures:
                 findings.append(
                     Finding("limits", "note", name, self._read_as(self.numbers & chosen, reading))
                 )
-        return TypedColumn(self.hints, "number", whole_if_possible(parsed.cells), rule, findings)
+        cells = whole_if_possible(parsed.cells)
+        return TypedColumn(self.hints, "number", cells, self._to_keep(rule), findings, unread)
+
+    def _to_keep(self, rule: NumberRule) -> NumberRule:
+        """With the usual wordings of limits, for exports that can only look them up; and with no rare text."""
+        own = self.distinct
+        worded = (
+            self.numbers
+            & (self.read.not_detected | (self.read.bounds != 0))
+            & (self.counts >= FEWEST_TO_QUOTE)
+        )
+        worded &= own.keys.str.contains(r"^[<≤]?=? ?\p{L}").to_numpy() & ~own.among(NOT_DETECTED_WORDS)
+        words = dict(sorted(zip(own.keys.filter(worded), self.values[worded].tolist(), strict=True)))
+        marked = self._rows(self.numbers & (self.read.units == self.unit).to_numpy())
+        if len(self.unit) > 1 and marked < FEWEST_TO_QUOTE and not unit_in_name(self.unit, rule.name):
+            rule = replace(rule, unit=self.hints.declared.unit)
+        return replace(rule, words=words | self.words)
 
     def _read_as(self, chosen: np.ndarray, reading: str) -> str:
-        shown = listed(self.distinct.commonest(chosen), 3)
-        return f"{self.hints.name!r}: {counted(self._rows(chosen), 'cell')} {reading} ({shown})."
+        shown = listed(self.distinct.quotable(chosen), 3)
+        return (
+            f"{self.hints.name!r}: {counted(self._rows(chosen), 'cell')} {reading}{shown and f' ({shown})'}."
+        )
 
     def _unit_as_written(self) -> str:
         text = self.distinct.commonest(self.numbers & (self.read.units == self.unit).to_numpy())[0]

@@ -1,12 +1,15 @@
 """Numbers as people write them: `12,5`, `1,200`, `45%`, `70 kg`, `<50`, `90+`, `TND`."""
 
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 import polars as pl
 
 from oddsmith.findings import Choice, Finding
-from oddsmith.tables.cells import EITHER_MARK, NOT_DETECTED_WORDS
+from oddsmith.inputs.wordings import NOT_DETECTED, in_plain_forms
+from oddsmith.tables.cells import EITHER_MARK
+from oddsmith.tables.distinct import Texts
 from oddsmith.tables.names import name_words
 
 LIST = r"^[0-9]{1,2}(, ?[0-9]{1,2}){2,}$"
@@ -38,6 +41,7 @@ _UNIT_SPELLINGS = {
         "minutes": ("minute", "mins", "min"),
         "kg": ("kgs",),
         "lb": ("lbs",),
+        "ft": ("feet", "foot"),
     }.items()
     for spelling in spellings
 }
@@ -72,14 +76,23 @@ class Numbers:
             for array, part in zip(arrays, ("point", "comma", "bound", "not_detected"), strict=True):
                 array[self._odd] = self._parts[part].to_numpy()
             self.units = self.units.scatter(np.flatnonzero(self._odd), self._parts["unit"])
-        with np.errstate(invalid="ignore"):
+        with np.errstate(invalid="ignore", over="ignore"):
             self.either = np.abs(self._point - self._comma) > 0  # `1,234`
         self.only_comma = np.isnan(self._point) & ~np.isnan(self._comma)
+
+    def settle(self, texts: Texts, words: Mapping[str, float]) -> None:
+        """Give each text whose key is among `words` that number, whatever else it could be read as."""
+        for key, number in words.items():
+            if (told := texts.among([key])).any():
+                self._point[told] = self._comma[told] = number
+                self.bounds[told] = self.not_detected[told] = self.either[told] = self.only_comma[told] = 0
+                self.units = self.units.scatter(np.flatnonzero(told), "")
 
     def values(self, decimal: str | None) -> np.ndarray:
         """NaN where the text is not a number. `<50` is the nearest number under 50."""
         read = np.where(self.only_comma | (self.either & (decimal == "comma")), self._comma, self._point)
-        past = np.nextafter(read, np.where(self.bounds < 0, -np.inf, np.inf))
+        with np.errstate(over="ignore"):
+            past = np.nextafter(read, np.where(self.bounds < 0, -np.inf, np.inf))
         return np.where(self.not_detected, 0.0, np.where(self.bounds == 0, read, past))
 
     def decimal(self) -> str | None:
@@ -125,8 +138,8 @@ def _take_apart(texts: pl.Series) -> pl.DataFrame:
         return pl.when(digits.str.contains(pattern)).then(number)
 
     parts = (
-        texts.to_frame("text")
-        .select(text)
+        in_plain_forms(texts.to_frame("text").select(text).to_series())
+        .to_frame("text")
         .with_columns(parts=pl.first().str.extract_groups(_PARTS))
         .unnest("parts")
     )
@@ -136,7 +149,7 @@ def _take_apart(texts: pl.Series) -> pl.DataFrame:
         comma=value(_WITH_COMMA, r"[ ’'.]"),
         bound=pl.when(pl.col("bound") == "<").then(-1).when(pl.col("bound") == ">").then(1).otherwise(0),
         unit=pl.coalesce("currency", "unit", pl.lit("")).str.strip_chars(". ").replace(_UNIT_SPELLINGS),
-        not_detected=pl.col("text").is_in(NOT_DETECTED_WORDS),
+        not_detected=pl.col("text") == NOT_DETECTED,
     )
 
 
@@ -174,10 +187,15 @@ def unit_in_name(unit: str, name: str) -> bool:
     return bool(words) and list(map(unit_key, name_words(name)[-len(words) :])) == list(map(unit_key, words))
 
 
-def coded(values: np.ndarray, codes: tuple[str, ...]) -> np.ndarray:
-    """Which numbers are among the missing codes."""
+def coded(
+    values: np.ndarray, codes: tuple[str, ...], ranges: Sequence[tuple[float, float]] = ()
+) -> np.ndarray:
+    """Which numbers are among the missing codes, or in a range of them."""
     texts = pl.Series(codes, dtype=pl.String).str.replace(r",(\d\d?)$", ".$1")
-    return np.isin(values, texts.cast(pl.Float64, strict=False).drop_nulls().to_numpy())
+    found = np.isin(values, texts.cast(pl.Float64, strict=False).drop_nulls().to_numpy())
+    for low, high in ranges:
+        found |= (values >= low) & (values <= high)
+    return found
 
 
 def doubtful_mark(column: str, text: str) -> Finding:

@@ -7,7 +7,7 @@ import polars as pl
 
 from oddsmith.errors import OddsmithWarning
 from oddsmith.findings import raise_stops
-from oddsmith.inputs.dataset import Dataset, TypedColumn
+from oddsmith.inputs.dataset import Dataset, TypedColumn, with_unread
 from oddsmith.inputs.gather import gather
 from oddsmith.inputs.hints import Hints, hints_of
 from oddsmith.inputs.learn import learn_column
@@ -38,7 +38,8 @@ def read_table(source: Any, **options: Any) -> pl.DataFrame:
         columns = parallel_map(_public, table.columns.values())
     for finding in table.findings:
         if finding.severity == "warning":
-            warnings.warn(finding.message, OddsmithWarning, stacklevel=2)
+            unread = table.columns[finding.column].unread if finding.column else None
+            warnings.warn(with_unread(finding, unread).message, OddsmithWarning, stacklevel=2)
     return pl.DataFrame(dict(zip(table.columns, columns, strict=True)))
 
 

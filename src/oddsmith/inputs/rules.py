@@ -13,7 +13,15 @@ from oddsmith.inputs.codes import GAP, UNSEEN
 from oddsmith.inputs.flags import Flag, fraction_limit
 from oddsmith.inputs.hints import Hints
 from oddsmith.inputs.numbers import Numbers, coded, doubtful_mark, unit_in_name, unit_key
-from oddsmith.tables.cells import GAP_WORDS, NO_RESULT_WORDS, comma_as_point, level_key, plain_number
+from oddsmith.tables.calendars import SECONDS_IN, is_duration, seconds
+from oddsmith.tables.cells import (
+    GAP_WORDS,
+    NO_RESULT_WORDS,
+    comma_as_point,
+    level_key,
+    loose_key,
+    plain_number,
+)
 from oddsmith.tables.distinct import Distinct, Texts, as_enum, as_text
 
 
@@ -48,6 +56,7 @@ class LevelRule:
     na: tuple[str, ...] = ()
     ordered: bool = False
     """The order of the levels was declared, by a categorical dtype or by value labels."""
+    na_ranges: tuple[tuple[float, float], ...] = ()
 
     def read(self, cells: pl.Series, hints: Hints) -> Parsed:
         dtype = pl.Enum(self.levels)
@@ -71,13 +80,20 @@ class LevelRule:
         numbers = {plain_number(level): at for level, at in places.items()}
         by_value = {} if None in numbers or len(numbers) < len(places) else numbers
 
+        loosely = {loose_key(key): at for key, at in known.items() if at != GAP}
+
         def position(key: str) -> int:
+            code = plain_number(key) if self.na_ranges and key not in labels else None
+            if code is not None and any(low <= code <= high for low, high in self.na_ranges):
+                return GAP
             if key in labels and key not in hints.na:
                 # This file's label says what its code means; the code may have meant another level in training.
                 return known.get(level_key(labels[key]), known[key] if key in places else UNSEEN)
             if key not in known and hints.marks.decimal != "point":
                 key = comma_as_point(key)
-            return known[key] if key in known else by_value.get(plain_number(key), UNSEEN)
+            if key in known:
+                return known[key]
+            return by_value.get(plain_number(key), loosely.get(loose_key(key), UNSEEN))
 
         return np.array([position(key) for key in keys], np.min_scalar_type(-len(places) - 3))
 
@@ -101,8 +117,16 @@ class NumberRule:
     """The largest limit of cells like `<50`."""
     above: float | None = None
     """The smallest limit of cells like `>1000`."""
+    words: Mapping[str, float] = field(default_factory=dict)
+    """The number that each wording stands for, by its `level_key`."""
+    na_ranges: tuple[tuple[float, float], ...] = ()
 
     def read(self, cells: pl.Series, hints: Hints) -> Parsed:
+        if is_duration(cells.dtype):
+            # SPSS and SAS count in seconds, so that is what a model with no unit was trained on.
+            cells = seconds(cells) / SECONDS_IN.get(unit_key(self.unit or "seconds"), math.nan)
+        elif hints.declared.calendar and cells.dtype.is_temporal():
+            cells = hints.declared.calendar.counts(cells)
         numbers, odd = _plain_numbers(cells, hints)
         parsed = self._screened(numbers, True, hints)
         if odd is None:
@@ -116,6 +140,7 @@ class NumberRule:
 
     def read_texts(self, texts: Texts, numbers: Numbers, hints: Hints) -> Parsed:
         decimal, doubt = None, None
+        numbers.settle(texts, {**self.words, **{level_key(text): n for text, n in hints.words.items()}})
         if numbers.either.any():
             first = hints.first_cells
             decimal = (numbers if first is None else Numbers(Distinct(first).texts, hints.marks)).decimal()
@@ -135,14 +160,17 @@ class NumberRule:
         values[~numbers.units.is_in([*units, "%"]).to_numpy()] = np.nan
         if (self.low, self.high) == (0, 1):
             values[texts.among(["true"])], values[texts.among(["false"])] = 1, 0
-        gaps = texts.among(GAP_WORDS | NO_RESULT_WORDS | set(map(level_key, self.na + hints.na)))
+        gaps = texts.among(GAP_WORDS | NO_RESULT_WORDS) & np.isnan(values)
+        gaps |= texts.among(set(map(level_key, self.na + hints.na)))
         parsed = self._screened(pl.Series(np.where(gaps, np.nan, values), nan_to_null=True), ~signed, hints)
         return Parsed(parsed.cells, parsed.refused | {Flag.UNREADABLE: np.isnan(values) & ~gaps}, doubt)
 
     def _screened(self, numbers: pl.Series, bare: np.ndarray | bool, hints: Hints) -> Parsed:
         """Without missing codes, and without fractions among percentages."""
         codes, limit = self.na + hints.na, fraction_limit(self.percent, self.high, self.median)
-        if codes and len(rows := np.flatnonzero(coded(numbers.to_numpy(), codes))):
+        if (codes or self.na_ranges) and len(
+            rows := np.flatnonzero(coded(numbers.to_numpy(), codes, self.na_ranges))
+        ):
             numbers = numbers.clone().scatter(rows, None)
         if not limit:
             return Parsed(numbers)

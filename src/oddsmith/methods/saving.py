@@ -1,5 +1,6 @@
 """What a saved model must know of its inputs, in order to notice a patient unlike those it was trained on."""
 
+import math
 from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
@@ -14,6 +15,10 @@ from oddsmith.methods.catalogue import METHODS
 from oddsmith.methods.training import Fit
 from oddsmith.model.inputs import CategoricalInput, Input, NumericInput
 from oddsmith.numerics.quantiles import median
+from oddsmith.tables.cells import FEWEST_TO_QUOTE, plain_number
+
+LONGEST_COUNT = 20
+"""Whole numbers in a range this short are counts or scores, which are rounded by ones."""
 
 
 def describe_inputs(
@@ -43,13 +48,14 @@ def describe_inputs(
             common = {
                 "name": column.name,
                 "label": labels.get(column.name),
-                "na": rule.na if rule else (),
+                "na": _codes(rule) if rule else (),
+                "na_ranges": rule.na_ranges if rule else (),
                 "gap_share": len(column.gaps) / frame.rows,
                 "gap_rule": _gap_rule(method, fit, column),
                 "hidden_variance": shares[column.name] if len(column.gaps) < FEWEST_GAPS else 0.0,
             }
             if isinstance(column, Numeric) and isinstance(rule, NumberRule):
-                inputs.append(_number(column, replace(rule, unit=units.get(column.name)), common))
+                inputs.append(_number(column, frame, replace(rule, unit=units.get(column.name)), common))
             elif isinstance(column, Categorical) and isinstance(rule, LevelRule):
                 inputs.append(_levels(column, frame, rule, common))
     return inputs, means
@@ -78,20 +84,80 @@ def _gap_rule(method: str, fit: Fit, column: Plain) -> str:
     return "median" if own[0].kind in ("linear", "spline") else "average"
 
 
-def _number(column: Numeric, rule: NumberRule, common: dict[str, Any]) -> Input:
+def _codes(rule: Rule) -> tuple[str, ...]:
+    """The missing codes, but for those that a declared range covers."""
+    return tuple(
+        code
+        for code in rule.na
+        if (number := plain_number(code)) is None or not any(a <= number <= b for a, b in rule.na_ranges)
+    )
+
+
+def public_range(known: np.ndarray, patients: np.ndarray | None) -> tuple[float, float, float]:
+    """The least value, the median and the greatest, as round numbers that give away nobody's value.
+
+    An end moves outward unless it is 0, or is round already and several patients have it.
+    """
+
+    def shared(value: float) -> bool:
+        held = known == value
+        return (
+            np.count_nonzero(held) if patients is None else len(np.unique(patients[held]))
+        ) >= FEWEST_TO_QUOTE
+
+    low, middle, high = float(known.min()), median(known), float(known.max())
+    whole = bool((known == np.rint(known)).all())
+    if ((known == low) | (known == high)).all() and (
+        (whole and high - low <= 1) or (shared(low) and shared(high))
+    ):
+        return low, middle, high  # Two codes, such as 0 and 1.
+
+    def step(size: float) -> float:
+        return max(_round_step(size), 1.0) if whole else _round_step(size)
+
+    def outward(end: float, way: int) -> float:
+        # An end near zero stays clear of it, so that a skewed measure keeps a floor.
+        size = (high - low) / (LONGEST_COUNT if whole and high - low <= LONGEST_COUNT else 10) or abs(
+            end
+        ) / 10
+        unit = step(min(size, abs(end) / 2)) if end else 1.0
+        steps = way * end / unit
+        on_a_step = _multiple(way * round(steps), unit) == end
+        if on_a_step and (not end or shared(end)):
+            return end
+        moved = _multiple(way * (round(steps) + 1 if on_a_step else math.ceil(steps)), unit)
+        return moved if way * moved > way * end else _multiple(way * (math.ceil(steps) + 1), unit)
+
+    if not shared(middle):
+        unit = step(min((high - low) / 50, abs(middle) / 10) or 1.0)
+        middle = _multiple(round(middle / unit), unit)
+    low, high = min(outward(low, -1), low), max(outward(high, 1), high)
+    return low, min(max(middle, low), high), high
+
+
+def _round_step(size: float) -> float:
+    """The largest of 1, 2 or 5 times a power of ten that is at most `size`."""
+    power = 10.0 ** math.floor(math.log10(max(size, 1e-300)))
+    return power * next((digit for digit in (5, 2) if digit * power <= size), 1)
+
+
+def _multiple(steps: int, unit: float) -> float:
+    return float(f"{steps * unit:.15g}") + 0.0
+
+
+def _number(column: Numeric, frame: Frame, rule: NumberRule, common: dict[str, Any]) -> Input:
     known = np.delete(column.values, column.gaps)
-    low, high = float(known.min()), float(known.max())
+    low, middle, high = public_range(
+        known, None if frame.groups is None else np.delete(frame.groups, column.gaps)
+    )
     lowest, highest = plausible_range(low, high, two_valued=bool(((known == low) | (known == high)).all()))
-    summary = {
-        "mean": known.mean(),
-        "sd": known.std(ddof=1) if len(known) > 1 else 0.0,
-        "median": median(known),
-    }
+    summary = {"mean": known.mean(), "sd": known.std(ddof=1) if len(known) > 1 else 0.0, "median": middle}
     return NumericInput(
         **common,
         **summary,
         unit=rule.unit,
         percent=rule.percent,
+        words=dict(rule.words),
         low=low,
         high=high,
         plausible_low=lowest,

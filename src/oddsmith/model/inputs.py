@@ -4,7 +4,7 @@ from typing import Annotated, Literal, Self
 
 from pydantic import Field, model_validator
 
-from oddsmith.model.terms import Record
+from oddsmith.model.terms import Record, added
 
 
 class _Input(Record):
@@ -12,6 +12,8 @@ class _Input(Record):
     label: str | None = None
     na: tuple[str, ...] = ()
     """Codes that meant a gap in training, such as 999, and so mean one when scoring."""
+    na_ranges: tuple[tuple[float, float], ...] = added(())
+    """Ranges of such codes, as SPSS declares them, both ends included."""
     gap_share: float = Field(ge=0, le=1)
     """The share of training rows with a gap here."""
     gap_rule: Literal["own effect", "median", "average", "regression", "nothing"]
@@ -33,13 +35,15 @@ class NumericInput(_Input):
     """Training wrote these numbers with a percent sign; `45%` is 45."""
     low: float
     high: float
-    """The training range. A value outside it gets a risk and a flag."""
+    """The training range, rounded outward. A value outside it gets a risk and a flag."""
     plausible_low: float
     plausible_high: float
     """A value outside these suggests another unit, and gets no risk."""
     mean: float
     sd: float = Field(ge=0)
     median: float
+    words: dict[str, float] = added({})
+    """Wordings that stood for numbers in training, such as `< ldl copies/ml`."""
 
 
 class CategoricalInput(_Input):

@@ -22,6 +22,7 @@ from oddsmith.model.inputs import MOST_HIDDEN, Input
 from oddsmith.model.schema import ModelFile
 from oddsmith.model.terms import log_odds
 from oddsmith.numerics.link import expit
+from oddsmith.tables.cells import SPREADSHEET_ERRORS
 from oddsmith.tables.distinct import as_text
 from oddsmith.tables.formats import open_source
 from oddsmith.tables.names import describe_columns, find_column, listed, matching
@@ -108,15 +109,26 @@ def _match_inputs(model: ModelFile, source: Source) -> dict[str, str]:
 
 def rule_of(column: Input) -> Rule:
     if column.kind == "categorical":
-        return LevelRule(column.levels, column.aliases, column.na)
+        return LevelRule(column.levels, column.aliases, column.na, na_ranges=column.na_ranges)
     return NumberRule(
-        column.name, column.na, column.unit, column.percent, column.low, column.high, column.median
+        column.name,
+        column.na,
+        column.unit,
+        column.percent,
+        column.low,
+        column.high,
+        column.median,
+        words=column.words,
+        na_ranges=column.na_ranges,
     )
 
 
-def score(model: ModelFile, patients: Patients) -> Scores:
+def score(model: ModelFile, patients: Patients, *, extrapolate: bool = False) -> Scores:
     """Give each row a risk, unless it has an unseen level, an unreadable or implausible number, or gaps
-    of kinds that training hardly saw which hide over half of the model's log-odds variance."""
+    of kinds that training hardly saw which hide over half of the model's log-odds variance.
+
+    With `extrapolate`, an implausible number is flagged but keeps its risk.
+    """
     rows, flagged, columns = patients.cells.height, [], {}
     hidden = np.zeros(rows)
     for column in model.inputs:
@@ -140,7 +152,7 @@ def score(model: ModelFile, patients: Patients) -> Scores:
     with np.errstate(invalid="ignore", over="ignore"):
         total = log_odds(model.intercept, model.terms, columns, rows)
     for each in flagged:
-        if each.flag.refuses:
+        if each.flag.refuses and not (extrapolate and each.flag is Flag.IMPLAUSIBLE):
             total[each.rows] = np.nan
     return Scores(expit(total), total, [each for each in flagged if len(each.rows)], columns)
 
@@ -157,8 +169,17 @@ def flag_texts(scores: Scores, patients: Patients) -> pl.Series:
         if column and each.flag in (Flag.UNREADABLE, Flag.UNSEEN_LEVEL):
             cells = cells_of(patients.cells, patients.inputs[column.name]).gather(each.rows)
             texts += " '" + as_text(cells).str.strip_chars().str.head(60) + "'"
+        elif column and each.flag is Flag.MISSING:
+            texts += _errors(cells_of(patients.cells, patients.inputs[column.name]).gather(each.rows))
         parts.append(pl.DataFrame({"row": each.rows, "text": texts}))
     if not parts:
         return flags
     by_row = pl.concat(parts).group_by("row").agg(pl.col("text").str.join("; ")).sort("row")
     return flags.scatter(by_row["row"], by_row["text"])
+
+
+def _errors(gaps: pl.Series) -> pl.Series:
+    """Words for each gap that is a broken formula, since its value may yet be had; for others, nothing."""
+    texts = as_text(gaps).str.strip_chars()
+    broken = texts.str.to_lowercase().is_in(SPREADSHEET_ERRORS).fill_null(False)
+    return (" (the spreadsheet error " + texts + ")").set(~broken, "")

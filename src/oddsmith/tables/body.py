@@ -3,6 +3,7 @@
 import math
 import re
 from collections.abc import Iterator, Sequence
+from itertools import islice
 
 import numpy as np
 import polars as pl
@@ -11,8 +12,10 @@ from oddsmith.tables.cells import tidy
 from oddsmith.tables.header import Row, holds_figures, is_figure, is_word
 from oddsmith.tables.names import counted
 from oddsmith.tables.source import Source
+from oddsmith.tables.totals import Figures, subtotal_rows
 
 TAIL_ROWS = 60
+MOST_SUMMARIES = 8
 BOM = "\ufeff"
 SUMMARY = re.compile(
     r"((grand|sub|overall) ?)?"
@@ -25,8 +28,11 @@ REMARK = re.compile(
 )
 
 
-def patient_rows(cells: pl.DataFrame, header: Row, source: Source, *, last: bool) -> np.ndarray:
-    """Which rows of a batch of text cells are patients. Only the `last` batch can end in a footer."""
+def patient_rows(cells: pl.DataFrame, header: Row, source: Source, *, first: bool, last: bool) -> np.ndarray:
+    """Which rows of a batch of cells are patients.
+
+    Only the `last` batch can end in a footer. Subtotals are made by hand, so only a table in one batch has them.
+    """
     keep = np.ones(cells.height, dtype=bool)
     if not cells.height:
         return keep
@@ -61,6 +67,9 @@ def patient_rows(cells: pl.DataFrame, header: Row, source: Source, *, last: bool
         keep[suspects[blank | again]] = False
         if again.any():
             source.tell("repeated_header", "Rows that repeat the column names were skipped.")
+    if first and last and (subtotals := subtotal_rows(cells)):
+        keep[subtotals] = False
+        source.tell("subtotals", f"{counted(len(subtotals), 'row')} of subtotals skipped.")
     if last:
         footer = _footer(cells, keep)
         keep[footer:], dropped = False, int(keep[footer:].sum())
@@ -77,16 +86,48 @@ def _footer(cells: pl.DataFrame, keep: np.ndarray) -> int:
     end = int(np.flatnonzero(keep)[-1]) + 1 if keep.any() else 0
     start = max(end - TAIL_ROWS, 0)
     rows = [[tidy(cell or "") for cell in row] for row in cells[start:end].cast(pl.String).iter_rows()]
+    rows = [row if keep[start + index] else [""] * len(row) for index, row in enumerate(rows)]
+    summaries = _summaries(rows, cells[:end], keep[:end])
     for index in _upwards(rows):
         above = [row for row in rows[:index] if 2 * sum(map(bool, row)) > len(row)]
         if not above:
             break
         # A block that a blank row sets apart from the table, such as a key to its codes.
         apart = any(not any(row) for row in rows[rows.index(above[-1]) : index])
-        if not (_is_footer(rows[index], above, apart) or _is_sum(rows[index], cells[: start + index])):
+        if not (index in summaries or _is_footer(rows[index], above, apart) or _misfits(rows[index], above)):
             break
         end = start + index
     return end
+
+
+def _summaries(rows: Sequence[Row], cells: pl.DataFrame, keep: np.ndarray) -> set[int]:
+    """Which of the last rows hold the totals, means or the like of the table, under a label in any language."""
+    found: set[int] = set()
+    start, table = cells.height - len(rows), Figures(cells, keep)
+    for index in reversed(list(islice(_upwards(rows), MOST_SUMMARIES))):
+        words = [(at, cell) for at, cell in enumerate(rows[index]) if cell and not is_figure(cell)]
+        if len(words) > 1 or any(cell == row[at] for at, cell in words for row in rows[:index]):
+            continue
+        figures = [cell if is_figure(cell) else "" for cell in rows[index]]
+        if table.summarised_by(figures, start + min(found, default=index), under_another=bool(found)):
+            found.add(index)
+    return found
+
+
+def _misfits(row: Row, above: Sequence[Row]) -> bool:
+    """Whether most of a row's cells are of the wrong kind for their columns, and none is a usual answer."""
+    filled = [(cell, [other[at] for other in above]) for at, cell in enumerate(row) if cell]
+    if len(above) < 10 or any(is_word(cell) and column.count(cell) > 1 for cell, column in filled):
+        return False
+    wrong = sum(
+        holds_figures(column) if is_word(cell) else is_figure(cell) and _holds_words(column)
+        for cell, column in filled
+    )
+    return wrong > 1 and 2 * wrong > len(filled)
+
+
+def _holds_words(column: Sequence[str]) -> bool:
+    return sum(map(is_word, column)) > 4 * sum(map(is_figure, column))
 
 
 def _upwards(rows: Sequence[Row]) -> Iterator[int]:
@@ -124,17 +165,3 @@ def _is_name(cell: str) -> bool:
         and words[0][0].isupper()
         and words[-1][0].isupper()
     )
-
-
-def _is_sum(row: Row, above: pl.DataFrame) -> bool:
-    """Whether a row with no label holds nothing but the sums of the columns over it."""
-    if above.height < 10 or not all(re.fullmatch(r"(-?\d+(\.\d+)?)?", cell) for cell in row):
-        return False
-    larger = False
-    for cell, column in zip(row, above, strict=True):
-        if cell:
-            numbers = column.alias("cell").cast(pl.Float64, strict=False)
-            if not math.isclose(float(cell), numbers.sum(), rel_tol=1e-6):
-                return False
-            larger = larger or bool((numbers < float(cell)).all() and (numbers > 0).sum() > 2)
-    return larger

@@ -11,6 +11,19 @@ from collections.abc import Sequence
 
 SPREADSHEET_ERRORS = frozenset(
     {"#n/a", "#div/0!", "#value!", "#ref!", "#name?", "#num!", "#null!", "#spill!", "#calc!"}
+    # As Excel writes the commonest of them to CSV in Spanish, Portuguese, French and German.
+    | {
+        "#n/d",
+        "#¡div/0!",
+        "#¡valor!",
+        "#¡ref!",
+        "#¿nombre?",
+        "#valor!",
+        "#valeur!",
+        "#nv",
+        "#wert!",
+        "#bezug!",
+    }
 )
 GAP_WORDS = SPREADSHEET_ERRORS | {
     *("", "na", "n/a", "n.a.", "<na>", "nan", "null", "\\n"),
@@ -36,6 +49,13 @@ YES_NO = (("yes", "no"), ("y", "n"), ("true", "false"), ("t", "f"))
 EITHER_MARK = r"[1-9][0-9]{0,2}[.,][0-9]{3}"
 """`1,234` and `1.234`: a whole number under one convention, and a fraction under the other."""
 
+FEWEST_TO_QUOTE = 3
+"""Text that fewer patients have could name one of them, so it goes into no file."""
+
+FULL_WIDTH = {code: code + 0xFEE0 for code in range(0x21, 0x7F)}
+"""The forms of ASCII that an East Asian keyboard types."""
+
+_HALF_WIDTH = {wide: code for code, wide in FULL_WIDTH.items()}
 _WHOLE_NUMBER = re.compile(r"(-?[0-9]+)\.0+")
 
 
@@ -52,6 +72,17 @@ def level_key(text: str) -> str:
     key = tidy(text).lower()
     whole = _WHOLE_NUMBER.fullmatch(key)
     return whole[1] if whole else key
+
+
+def loose_key(key: str) -> str:
+    """A `level_key` without full-width letters, or the stop or comma that ends a word.
+
+    >>> loose_key("male".translate(FULL_WIDTH)), loose_key("male."), loose_key("250.")
+    ('male', 'male', '250.')
+    """
+    key = key if key.isascii() else key.translate(_HALF_WIDTH)
+    bare = key.rstrip(" .,;。")
+    return bare if bare[-1:].isalpha() else key
 
 
 def tidy(text: str) -> str:

@@ -7,7 +7,7 @@ from operator import or_
 import numpy as np
 import polars as pl
 
-from oddsmith.tables.cells import level_key, unescaped
+from oddsmith.tables.cells import FEWEST_TO_QUOTE, level_key, unescaped
 
 NAMESPACE = "oddsmith"
 FEW_LEVELS = 6
@@ -52,6 +52,17 @@ class Texts:
         """The chosen texts, most frequent first."""
         table = pl.DataFrame({"text": self.texts, "count": self.counts}).filter(chosen & (self.counts > 0))
         return table.sort("count", "text", descending=[True, False])["text"].to_list()
+
+    def quotable(self, chosen: np.ndarray) -> list[str]:
+        """`commonest`, without the texts that are rare enough to single out a patient."""
+        return self.commonest(chosen & (self.counts >= FEWEST_TO_QUOTE))
+
+    def rows_by_text(self, chosen: np.ndarray) -> dict[str, int]:
+        """The rows of each chosen key, under its commonest spelling, most frequent first."""
+        table = pl.DataFrame({"key": self.keys, "text": self.texts.str.strip_chars(), "rows": self.counts})
+        table = table.filter(chosen & (self.counts > 0)).sort("rows", "text", descending=[True, False])
+        table = table.group_by("key").agg(pl.first("text"), pl.sum("rows"))
+        return dict(table.sort("rows", "text", descending=[True, False]).select("text", "rows").iter_rows())
 
 
 class Distinct(Texts):

@@ -9,12 +9,12 @@ import tempfile
 import weakref
 import zipfile
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, BinaryIO, cast
 
-from oddsmith.errors import InputError, OddsmithError, suggest
+from oddsmith.errors import InputError, suggest
 from oddsmith.findings import unsettled
+from oddsmith.tables.damage import decoding, unpacking
 from oddsmith.tables.frames import open_frame, open_parquet
 from oddsmith.tables.limits import LONGEST_LINE, check_unpacked
 from oddsmith.tables.names import pick_part, which_part
@@ -55,16 +55,42 @@ def open_source(data: Any, options: ReadOptions, wanted: Sequence[str] = ()) -> 
     else:
         _refuse_absent(path)
         file = _File(name, lambda: path.open("rb"), path.stat().st_size, path)
-    with _damage(name):
+    with decoding(name):
         source = file.open(options, wanted)
     batches = source.batches
 
     def guarded() -> Iterator[Any]:
-        with _damage(name):
+        with decoding(name):
             yield from batches()
 
     source.batches = guarded
     return source
+
+
+def sheet_names(path: Path) -> list[str]:
+    """A workbook's visible sheets, or a zip's files. Any other file has none."""
+    _refuse_absent(path)
+    with path.open("rb") as file, unpacking(path.name):
+        kind = _SIGNATURES.get(file.read(4))
+        if kind == "zip":
+            archive = zipfile.ZipFile(file)
+            if (members := _members(archive)) is not None:
+                return members
+            survey(path.name, archive)
+        elif kind != "workbook":
+            return []
+        from oddsmith.tables.workbook import visible_sheets
+
+        file.seek(0)
+        return visible_sheets(path.name, file)
+
+
+def _members(archive: zipfile.ZipFile) -> list[str] | None:
+    """None if the zip is a workbook."""
+    names = archive.namelist()
+    if "[Content_Types].xml" in names or "content.xml" in names:
+        return None
+    return [name for name in names if not name.endswith("/") and not name.startswith(("__MACOSX", "."))]
 
 
 def _refuse_absent(path: Path) -> None:
@@ -93,33 +119,13 @@ def _spooled(name: str, pipe: BinaryIO) -> "_File":
     return file
 
 
-@contextmanager
-def _damage(name: str) -> Iterator[None]:
-    """Each parser fails on a damaged file in its own way; those written in Rust may even panic."""
-    try:
-        yield
-    except UnicodeError as error:
-        raise InputError(
-            f"{name} is not all in one text encoding. Give its --encoding, or save it as UTF-8."
-        ) from error
-    except BaseException as error:
-        failed = isinstance(error, Exception) or type(error).__name__ == "PanicException"
-        if not failed or isinstance(error, OddsmithError | PermissionError):
-            raise
-        reason = (str(error).splitlines() or [type(error).__name__])[0][:120]
-        raise InputError(
-            f"{name} cannot be read ({reason}). It may be damaged, cut short or protected by a password. "
-            "Save it again, with no password."
-        ) from error
-
-
 class _File:
     def __init__(self, name: str, opener: Opener, size: int, path: Path | None = None) -> None:
         self.name, self.opener, self.size, self.path = name, opener, size, path
         self.packed, self.suffix = False, Path(name).suffix
 
     def open(self, options: ReadOptions, wanted: Sequence[str]) -> Source:
-        with self.opener() as file:
+        with unpacking(self.name), self.opener() as file:
             start = file.read(32)
         kind = next((kind for mark, kind in _SIGNATURES.items() if start.startswith(mark)), None)
         kind = kind or _UNSIGNED.get(self.suffix.lower())
@@ -145,22 +151,22 @@ class _File:
             return open_labelled(self.name, file, kind, options, self.path)
 
     def _open_office(self, file: BinaryIO, kind: str, options: ReadOptions, wanted: Sequence[str]) -> Source:
-        merges = True
+        found = None
         if kind == "zip":
-            archive = zipfile.ZipFile(file)
-            names = archive.namelist()
-            if "[Content_Types].xml" not in names and "content.xml" not in names:
-                members = [n for n in names if not n.endswith("/") and not n.startswith(("__MACOSX", "."))]
+            with unpacking(self.name):
+                archive = zipfile.ZipFile(file)
+            if (members := _members(archive)) is not None:
                 member = (
                     pick_part(options.sheet, members, self.name) if options.sheet else self._only(members)
                 )
                 inner = self._unpacked(lambda: self._unzip(member), member)
                 return inner.open(options.model_copy(update={"sheet": None}), wanted)
-            merges = survey(self.name, archive)
+            with unpacking(self.name):
+                found = survey(self.name, archive)
             file.seek(0)
         from oddsmith.tables.workbook import open_workbook
 
-        return open_workbook(self.name, file, options, wanted, merges=merges)
+        return open_workbook(self.name, file, options, wanted, found)
 
     def _only(self, members: list[str]) -> str:
         if self.packed or not members:
@@ -183,7 +189,7 @@ class _File:
 
     def _chunks(self) -> Iterator[bytes]:
         total = 0
-        with self.opener() as file:
+        with unpacking(self.name), self.opener() as file:
             while chunk := self._lines(file):
                 total += len(chunk)
                 if self.packed:

@@ -8,11 +8,13 @@ import numpy as np
 import polars as pl
 
 from oddsmith.errors import InputError
+from oddsmith.tables.damage import parsing
 from oddsmith.tables.header import name_columns
 from oddsmith.tables.limits import check_columns
 from oddsmith.tables.source import Source
 
 BATCH_CELLS = 2_000_000
+BATCHES_A_READ = 8
 FEW_ROWS = 500
 
 
@@ -82,16 +84,20 @@ def with_index(data: Any) -> Any:
 
 
 def open_parquet(name: str, file: Path | bytes) -> Source:
-    scan = pl.scan_parquet(file, glob=False, hive_partitioning=False)
-    names = scan.collect_schema().names()
+    with parsing(name):
+        scan = pl.scan_parquet(file, glob=False, hive_partitioning=False)
+        names, rows = scan.collect_schema().names(), scan.select(pl.len()).collect().item()
     check_columns(name, len(names))
+    height = BATCH_CELLS // max(len(names), 1)
 
     def batches() -> Iterator[pl.DataFrame]:
-        empty = True
-        for batch in scan.collect_batches(chunk_size=BATCH_CELLS // max(len(names), 1)):
-            empty = False
-            yield batch
-        if empty:
-            yield scan.head(0).collect()
+        # Each slice is read to its end inside `parsing`, where a stream would read on behind it.
+        for start in range(0, max(rows, 1), BATCHES_A_READ * height):
+            with parsing(name):
+                piece = scan.slice(start, BATCHES_A_READ * height).collect()
+            if not piece.height:
+                yield piece
+                return
+            yield from piece.iter_slices(height)
 
-    return Source(name, names, batches, delimiter=",", rows=scan.select(pl.len()).collect().item())
+    return Source(name, names, batches, delimiter=",", rows=rows)

@@ -7,6 +7,7 @@ import polars as pl
 
 from oddsmith.errors import InputError
 from oddsmith.findings import Choice, Finding
+from oddsmith.tables.calendars import Calendar
 from oddsmith.tables.names import find_column
 from oddsmith.tables.options import EVERY_COLUMN
 
@@ -19,6 +20,9 @@ class Declared:
     unit: str | None = None
     value_labels: dict[str, str] = field(default_factory=dict)
     na: tuple[str, ...] = ()
+    na_ranges: tuple[tuple[float, float], ...] = ()
+    calendar: Calendar | None = None
+    """How the file counted the column's dates."""
 
 
 @dataclass
@@ -57,7 +61,7 @@ class Source:
                 )
 
     def codes(self, given: dict[str, tuple[str, ...]], flag: str) -> dict[str, tuple[str, ...]]:
-        """The values of --na or --not-na that apply to each column."""
+        """The values of an option such as --na that apply to each column."""
         codes = dict.fromkeys(self.names, given.get(EVERY_COLUMN, ()))
         for name, values in given.items():
             if name != EVERY_COLUMN:

@@ -96,8 +96,9 @@ class _TextFile:
         first = map(self._parse_as_expected, islice(blocks, 1))
         for block, last, parsed in chain(first, parallel_stream(self._parse_as_expected, blocks)):
             cells = self._parse(block, line, last=last) if parsed is None else parsed
+            whole = line == self.head_lines
             line += count_byte(block, "\n") if b'"' in block else cells.height
-            keep = patient_rows(cells, self.header, self.source, last=last)
+            keep = patient_rows(cells, self.header, self.source, first=whole, last=last)
             yield cells if keep.all() else cells.filter(keep)
 
     def _parse_as_expected(self, piece: tuple[bytes, bool]) -> tuple[bytes, bool, pl.DataFrame | None]:
