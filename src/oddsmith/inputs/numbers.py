@@ -30,7 +30,7 @@ _PARTS = (
 _LOOKALIKES = dict(
     zip("０１２３４５６７８９．，＜＞％－−–\u00a0\u202f\u2009", "0123456789.,<>%---   ", strict=True)
 )
-_UNIT_SPELLINGS = {
+UNIT_SPELLINGS = {
     spelling: unit
     for unit, spellings in {
         "years": ("year", "yrs", "yr", "y"),
@@ -148,7 +148,7 @@ def _take_apart(texts: pl.Series) -> pl.DataFrame:
         point=pl.coalesce(value(_WITH_POINT, r"[ ’',]"), pl.col("text").cast(pl.Float64, strict=False)),
         comma=value(_WITH_COMMA, r"[ ’'.]"),
         bound=pl.when(pl.col("bound") == "<").then(-1).when(pl.col("bound") == ">").then(1).otherwise(0),
-        unit=pl.coalesce("currency", "unit", pl.lit("")).str.strip_chars(". ").replace(_UNIT_SPELLINGS),
+        unit=pl.coalesce("currency", "unit", pl.lit("")).str.strip_chars(". ").replace(UNIT_SPELLINGS),
         not_detected=pl.col("text") == NOT_DETECTED,
     )
 
@@ -179,7 +179,7 @@ def _column_mark(parts: pl.DataFrame, either: np.ndarray, plain: pl.Series, mark
 
 def unit_key(unit: str) -> str:
     """`Yrs` and `year` are one unit."""
-    return _UNIT_SPELLINGS.get(unit.lower(), unit.lower())
+    return UNIT_SPELLINGS.get(unit.lower(), unit.lower())
 
 
 def unit_in_name(unit: str, name: str) -> bool:
