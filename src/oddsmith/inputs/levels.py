@@ -1,5 +1,6 @@
 """Learning a column's levels from its spellings."""
 
+import re
 from collections import Counter, defaultdict
 
 import numpy as np
@@ -7,12 +8,12 @@ import numpy as np
 from oddsmith.findings import Finding
 from oddsmith.inputs.hints import Hints
 from oddsmith.inputs.rules import LevelRule
+from oddsmith.inputs.wordings import band_start
 from oddsmith.tables.cells import (
     FEWEST_TO_QUOTE,
     comma_as_point,
     level_key,
     loose_key,
-    plain_number,
     tidy,
     unescaped,
 )
@@ -85,7 +86,13 @@ def _yes_no_synonyms(keys: set[str]) -> dict[str, str]:
     return {key: side[0] for side in sides for key in side[1:]}
 
 
-def natural_order(text: str) -> tuple[float, str]:
-    """Numbers by value, then words whatever their case."""
-    number = plain_number(text)
-    return (np.inf if number is None else number, text.lower())
+def natural_order(text: str) -> tuple[tuple[float, int], str]:
+    """Numbers and bands by value, then words whatever their case, with the numbers in them by value.
+
+    >>> sorted(["Stage 10", "15+", "stage 2", "5-14", "under 5", ">15"], key=natural_order)
+    ['under 5', '5-14', '15+', '>15', 'stage 2', 'Stage 10']
+    """
+    text = text.lower()
+    return band_start(text) or (np.inf, 0), re.sub(
+        r"[0-9]+", lambda digits: digits[0].zfill(12), text
+    ) + f"\0{text}"

@@ -140,7 +140,7 @@ class Measures:
         """Learn the rule from the cells that fit, and read every text by it."""
         name, bounds, findings = self.hints.name, self.read.bounds, []
         finite = self.numbers & np.isfinite(self.values)
-        known, rows = self.values[finite], self.counts[finite]
+        known, rows = self.values[finite].clip(-1e300, 1e300), self.counts[finite]
         below, above = (self.values[self.numbers & (bounds == side)] for side in (-1, 1))
         rule = NumberRule(
             name,

@@ -45,6 +45,9 @@ _TWO_UNITS = [
     (re.compile(rf"([0-9]+) ?({whole})[ ,.]*([0-9]+(?:\.[0-9]+)?) ?(?:{part})\.?"), parts)
     for (whole, part), parts in _PARTS_OF.items()
 ]
+_BAND = re.compile(
+    rf"(?:([<≤]=?|up to|{_LESS})|([>≥]=?|{_MORE})|[\[(])? ?(-?[0-9]+(?:,[0-9]{{3}})*(?:\.[0-9]+)?)"
+)
 _CLOCK = re.compile(r"(-?)([0-9]+):([0-5][0-9])(?::([0-5][0-9](?:\.[0-9]+)?))?")
 _WEEKS_AND_DAYS = re.compile(r"([1-4][0-9]) ?\+ ?([0-6])")
 _IN_PARTS = r"^-?[0-9]{1,6}(?: ?[:+] ?| ?[\p{L}'’′]{1,7}[ ,.]*)[0-9]{1,2}(?:[^0-9].{0,12})?$"
@@ -57,6 +60,12 @@ def in_plain_forms(texts: pl.Series) -> pl.Series:
     if len(split := texts.str.contains(_IN_PARTS).arg_true()):
         texts = texts.clone().scatter(split, [_in_one_unit(text) for text in texts.gather(split)])
     return texts
+
+
+def band_start(text: str) -> tuple[float, int] | None:
+    """The number that a lower-case band opens with, and -1, 0 or 1 as it lies below, from or above it."""
+    band = _BAND.match(text)
+    return (float(band[3].replace(",", "")), bool(band[2]) - bool(band[1])) if band else None
 
 
 def _limits(texts: pl.Series) -> pl.Series:

@@ -101,9 +101,8 @@ def public_range(known: np.ndarray, patients: np.ndarray | None) -> tuple[float,
 
     def shared(value: float) -> bool:
         held = known == value
-        return (
-            np.count_nonzero(held) if patients is None else len(np.unique(patients[held]))
-        ) >= FEWEST_TO_QUOTE
+        holders = np.count_nonzero(held) if patients is None else len(np.unique(patients[held]))
+        return bool(holders >= FEWEST_TO_QUOTE)
 
     low, middle, high = float(known.min()), median(known), float(known.max())
     whole = bool((known == np.rint(known)).all())

@@ -30,8 +30,8 @@ class Calendar:
             if self.per_year == 52:
                 return _select(counts, pl.date(year, 1, 1) + pl.duration(weeks=part))
             return _select(counts, pl.date(year, 1 + part * 12 // self.per_year, 1))
-        passed = pl.when((count * self.step).abs() < _LONGEST).then(count * self.step * 1e6)
-        passed = passed.round().cast(pl.Int64).cast(pl.Duration("us"))
+        micro = pl.when((count * self.step).abs() < _LONGEST).then(count * self.step * 1e6)
+        passed = micro.round().cast(pl.Int64).cast(pl.Duration("us"))
         if self.epoch is None:
             return _select(counts, passed)
         moment = pl.when(passed >= dt.datetime.min - self.epoch).then(self.epoch + passed)
