@@ -95,7 +95,9 @@ def test_an_unseen_level_and_a_rare_gap_contribute_the_training_average():
 
 def test_aliased_columns_are_named_and_dropped():
     X, y = frame()
-    with pytest.warns(om.OddsmithWarning, match="aliased with earlier columns: total"):
+    with pytest.warns(
+        om.OddsmithWarning, match="aliased with earlier columns: total. 'total' follows from 'age' and 'dose'"
+    ):
         model = om.LogisticModel().fit(X.assign(total=X.age + 2 * X.dose), y)
     assert model.coef_ == approx(om.LogisticModel().fit(X, y).coef_)
 

@@ -23,6 +23,7 @@ UNTUNED = [
     ("firth", {}),
     ("ridge", {"penalty": 0.02}),
     ("lasso", {"penalty": 0.02}),
+    ("smooth", {}),
     ("smooth", {"penalty": 0.02}),
     ("weighted-chi2", {}),
     ("weighted-kl", {"continuous": "standardized"}),

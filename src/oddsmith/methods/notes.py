@@ -2,17 +2,22 @@
 
 from collections.abc import Sequence
 
+import numpy as np
+
 from oddsmith.methods.details import Details
 from oddsmith.methods.inference import separating_columns
-from oddsmith.methods.regression import Estimated, Regression
+from oddsmith.methods.regression import Estimated, Regression, lay_out
 from oddsmith.methods.training import Training
+from oddsmith.numerics.inference import variances
+from oddsmith.numerics.linalg import independent_columns
 from oddsmith.tables.names import listed
 
+MOST_NAMES = 8
 BINNED = "Numbers were cut into bins by Fayyad and Irani's minimum description length rule."
 
 
 def named(names: Sequence[str]) -> str:
-    return listed(names, 8, quoted=False)
+    return listed(names, MOST_NAMES, quoted=False)
 
 
 def explain(details: Details, training: Training, fit: Estimated) -> None:
@@ -30,11 +35,23 @@ def explain(details: Details, training: Training, fit: Estimated) -> None:
 
 
 def note_aliased(details: Details, regression: Regression) -> None:
+    """Name each dropped column, with those that it follows from."""
     details.aliased = regression.aliased
-    if regression.aliased:
-        details.notes.append(
-            f"Dropped as constant or aliased with earlier columns: {named(regression.aliased)}."
-        )
+    if not regression.aliased:
+        return
+    whole = lay_out(regression.source, regression.row_weights, final=False)
+    layout, gram = whole.layout, whole.problem.gram()
+    kept, sd = independent_columns(gram), np.sqrt(variances(gram))
+    names = np.array(["", *map(layout.describe, layout.parameters[1:])])
+    owners = np.array([layout.frame.columns[parameter.term].name for parameter in layout.parameters])[kept]
+    dropped = np.flatnonzero(~kept & np.isin(names, regression.aliased))
+    slopes = np.linalg.solve(gram[np.ix_(kept, kept)], gram[np.ix_(kept, dropped)]).T * sd[kept]
+    sentences = [f"Dropped as constant or aliased with earlier columns: {named(regression.aliased)}."]
+    for at, own in zip(dropped[:MOST_NAMES], slopes, strict=False):
+        if sd[at]:
+            sources = dict.fromkeys(owners[np.abs(own) > 1e-4 * sd[at]].tolist())
+            sentences.append(f"{str(names[at])!r} follows from {listed(sources, MOST_NAMES)}.")
+    details.notes.append(" ".join(sentences))
 
 
 def binning_notes(training: Training) -> list[str]:
