@@ -17,6 +17,7 @@ _HOMES = {
     "OddsmithError": "errors",
     "OddsmithWarning": "errors",
     "PenalizedLogistic": "estimators.classifiers",
+    "PointScore": "estimators.classifiers",
     "SmoothLogistic": "estimators.classifiers",
     "StepwiseLogistic": "estimators.classifiers",
     "Study": "api",
@@ -44,6 +45,7 @@ if TYPE_CHECKING:
     from oddsmith.estimators.classifiers import LogisticModel as LogisticModel
     from oddsmith.estimators.classifiers import NaiveBayes as NaiveBayes
     from oddsmith.estimators.classifiers import PenalizedLogistic as PenalizedLogistic
+    from oddsmith.estimators.classifiers import PointScore as PointScore
     from oddsmith.estimators.classifiers import SmoothLogistic as SmoothLogistic
     from oddsmith.estimators.classifiers import StepwiseLogistic as StepwiseLogistic
     from oddsmith.estimators.discretizer import MDLDiscretizer as MDLDiscretizer

@@ -115,8 +115,7 @@ def test_the_commonest_level_is_the_reference():
 
 
 def test_a_donor_is_one_of_the_five_nearest():
-    predicted = np.append(np.arange(20.0), np.full(4000, 9.5))
-    donors = _match(predicted, np.arange(20), np.arange(20, 4020), np.ones(4020), np.random.default_rng(0))
+    donors = _match(np.arange(20.0), np.ones(20), np.full(4000, 9.5), 5, np.random.default_rng(0))
     assert np.bincount(donors, minlength=20) / 4000 == approx(
         [0] * 7 + [0.1, 0.2, 0.2, 0.2, 0.2, 0.1] + [0] * 7, abs=0.02
     )

@@ -24,7 +24,7 @@ def test_inner_folds_keep_a_group_on_one_side():
 
 
 def test_inner_folds_keep_a_rows_imputed_copies_on_one_side():
-    stacked = recipe._impute(training(patients(300, gaps=0.3), missing="impute", imputations=3))
+    stacked = recipe.imputed(training(patients(300, gaps=0.3), missing="impute", imputations=3))
     assert len(stacked.inner_folds) == 5
     for train, test in stacked.inner_folds:
         assert not set(stacked.origins[train > 0]) & set(stacked.origins[test > 0])
@@ -38,7 +38,7 @@ def test_balancing_is_undone_in_the_risks():
 
 def test_pooling_follows_rubins_rules():
     given = training(patients(200, gaps=0.4).select("age", "dose", "y"), missing="impute", imputations=8)
-    stacked = recipe._impute(given)
+    stacked = recipe.imputed(given)
     x = sm.add_constant(np.column_stack([column.values for column in stacked.frame.columns]))
     fits = [sm.Logit(stacked.frame.y[rows] * 1, x[rows]).fit(disp=0) for rows in stacked.imputations]
     estimates = np.array([fit.params for fit in fits])
@@ -87,8 +87,8 @@ def test_a_very_large_firth_fit_has_wald_intervals(monkeypatch):
 
 
 def test_robust_errors_summed_in_parts_agree_with_statsmodels(monkeypatch):
-    monkeypatch.setattr("oddsmith.methods.inference.SCORE_CELLS", 4)
-    rows, groups = patients(300).select("age", "dose", "y"), np.arange(300) % 60
+    monkeypatch.setattr("oddsmith.methods.sandwich.SCORE_CELLS", 4)
+    rows, groups = patients(300).select("age", "dose", "y"), np.arange(300) % 150
     given, x = training(rows), sm.add_constant(rows.drop("y").to_numpy())
     expected = sm.Logit(rows["y"].to_numpy(), x).fit(disp=0, cov_type="cluster", cov_kwds={"groups": groups})
     fit = fit_recipe("logistic", replace(given, frame=replace(given.frame, groups=groups)))

@@ -33,6 +33,7 @@ from oddsmith.saved import Model
 from oddsmith.study.options import StudyOptions
 from oddsmith.study.results import (
     Cell,
+    Diagnosis,
     ExternalResults,
     FitResults,
     ModelResults,
@@ -213,7 +214,9 @@ def fit(**options):
         options=StudyOptions.parse(
             {"outcome": "died", "bootstrap": 200, "sites": "site", **options}
         ).model_dump(mode="json"),
-        run=Run(10, 1, 0, ThresholdRule("youden"), {}, None, None, None, options.get("hide_counts_under", 0)),
+        run=Run(10, 1, 0, ThresholdRule("youden"), {}, None, None, None),
+        diagnosis=Diagnosis(1000, [QUOTES], 0.0, None, 0.0),
+        hide_counts_under=options.get("hide_counts_under", 0),
         details=details(),
         differences={
             "weighted-chi2": Difference(-0.01, -0.015, -0.005, 0.001, False),

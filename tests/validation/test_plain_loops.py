@@ -5,14 +5,15 @@ import polars as pl
 import pytest
 import statsmodels.api as sm
 from pytest import approx
-from scipy.stats import norm
+from scipy.stats import norm, t
 from sklearn.metrics import brier_score_loss, roc_auc_score
 
 import oddsmith as om
 from oddsmith.metrics.sample_size import sample_size
 from oddsmith.resampling.draws import generator
 from oddsmith.resampling.folds import stratified_folds
-from oddsmith.validation.assess import AUC_DRAWS, Assessor, mean_metrics
+from oddsmith.resampling.weights import Weighting
+from oddsmith.validation.assess import Assessor, mean_metrics
 from oddsmith.validation.folds import HeldOut
 from tests.simulated import patients
 
@@ -84,20 +85,26 @@ def test_the_cross_validated_aucs_error_combines_those_of_the_folds():
     ]:
         mean = np.mean([sum(s * roc_auc_score(y[f], m.log_odds[f]) for s, m in signed) for f in folds])
         se = np.sqrt(sum(delong_variance([(s, m.log_odds[f]) for s, m in signed], y[f]) for f in folds)) / 3
+        se *= np.sqrt(1 + 3 / 2) if signed[1:] else 1  # Nadeau and Bengio's factor, for three folds
         assert (found.estimate, found.low, found.high) == approx((mean, mean - Z * se, mean + Z * se))
     assert found.p == approx(2 * norm.sf(mean / se))
 
 
-def test_with_groups_the_aucs_error_is_from_a_bootstrap_of_them():
-    (held, y), groups = held_out(folds=2), np.arange(600) // 4
-    rng, draws = generator(5, "held-out bootstrap"), []
-    for _ in range(AUC_DRAWS):
-        own = (rng.integers(150, size=150)[:, None] * 4 + np.arange(4)).ravel()
-        draws.append(
-            np.mean([roc_auc_score(y[f], held.log_odds[f]) for f in (own[own % 2 == 0], own[own % 2 == 1])])
-        )
-    auc = Assessor(y, groups, 5).metrics([held])["auc"]
-    assert auc.high - auc.estimate == approx(Z * np.std(draws, ddof=1))
+def test_with_few_groups_the_auc_is_pooled_and_jackknifed():
+    (held, y), groups = held_out(folds=1), np.arange(600) % 10
+    auc, whole = Assessor(y, groups, 5).metrics([held])["auc"], roc_auc_score(y, held.log_odds)
+    gaps = [roc_auc_score(y[groups != group], held.log_odds[groups != group]) - whole for group in range(10)]
+    assert (auc.estimate, auc.high - whole) == approx(
+        (whole, t.ppf(0.975, 9) * np.sqrt(0.9 * np.sum(np.square(gaps))))
+    )
+
+
+def test_the_area_under_the_drawn_curve_is_the_auc():
+    held, y = held_out()
+    held = HeldOut(held.log_odds + 2 * held.folds, held.flagged, held.folds)
+    roc, auc = Assessor(y, None, 0).curves(held).roc, Assessor(y, None, 0).metrics([held])["auc"]
+    assert np.trapezoid(roc.y, roc.x) == approx(auc.estimate, abs=0.002)
+    assert abs(roc_auc_score(y, held.log_odds) - auc.estimate) > 0.02
 
 
 def test_a_fold_with_under_five_events_is_bootstrapped():
@@ -130,7 +137,7 @@ def test_intervals_with_groups_and_weights_match_a_jackknife_of_the_groups():
     rows = np.repeat(np.arange(900), 2)
     held, y, groups = HeldOut(held.log_odds[rows], held.flagged[rows], held.folds[rows]), y[rows], rows // 3
     weights = 1.0 + rows % 3
-    found = Assessor(y, groups, 0, weights).metrics([held])
+    found = Assessor(y, groups, 0, Weighting(weights)).metrics([held])
     repeated = np.repeat(np.arange(1800), weights.astype(int))
     many = HeldOut(held.log_odds[repeated], held.flagged[repeated], held.folds[repeated])
     assessor = Assessor(y[repeated], None, 0)

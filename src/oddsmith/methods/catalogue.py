@@ -26,10 +26,10 @@ class Method:
     """It chooses something by cross-validation inside its training rows."""
     moves_flags: bool = False
     """It mainly shifts who is flagged, so plain logistic regression is always shown beside it."""
+    own_gap_rule: bool = False
+    """Its terms say what a gap earns, even after imputation."""
     beside: str | None = None
     """The full model that it is a short form of, and is shown beside."""
-    remedy: str = "A ridge model may do better."
-    """What to try where its risks do not match the rates seen."""
 
     @property
     def fit(self) -> Callable[[Any], Any]:
@@ -38,17 +38,9 @@ class Method:
         return partial(getattr(module, self.module.rpartition(".")[2]), **self.settings)
 
 
-_score = partial(
-    Method, self_calibrating=True, interactions=False, remedy="Plain logistic regression may do better."
-)
+_score = partial(Method, self_calibrating=True, interactions=False)
 _weighted = partial(_score, module="weighted", moves_flags=True)
-_penalized = partial(
-    Method,
-    module="penalized",
-    shrinks=True,
-    inner_folds=True,
-    remedy="More patients or fewer predictors would help.",
-)
+_penalized = partial(Method, module="penalized", shrinks=True, inner_folds=True)
 _comparator = partial(Method, saveable=False, shrinks=True)
 
 METHODS = {
@@ -56,7 +48,10 @@ METHODS = {
     "firth": Method("Firth logistic regression", "logistic", {"always_firth": True}),
     "ridge": _penalized("Ridge logistic regression", settings={"lasso": False}),
     "lasso": _penalized("Lasso logistic regression", settings={"lasso": True}),
-    "smooth": Method("Smooth logistic regression", "smooth", shrinks=True, inner_folds=True),
+    "smooth": Method("Smooth logistic regression", "smooth", shrinks=True),
+    "points": Method(
+        "Point score", "points", interactions=False, shrinks=True, own_gap_rule=True, beside="smooth"
+    ),
     "weighted-chi2": _weighted("Attribute-weighted (chi-square)", settings={"weighting": "chi2"}),
     "weighted-ig": _weighted("Attribute-weighted (information gain)", settings={"weighting": "ig"}),
     "weighted-kl": _weighted("Attribute-weighted (KL)", settings={"weighting": "kl"}),

@@ -8,18 +8,17 @@ from oddsmith.encoding.columns import Numeric
 from oddsmith.methods.coefficients import coefficient_table, natural_units, rescaled_table
 from oddsmith.methods.details import Details, TermTest
 from oddsmith.methods.regression import Estimated, best_log_likelihoods
+from oddsmith.methods.sandwich import covariance_and_df, errors_named, is_robust
 from oddsmith.methods.training import Training
 from oddsmith.metrics.estimate import Z95, two_sided_p
 from oddsmith.numerics.firth import Profile
-from oddsmith.numerics.inference import barnard_rubin_df, chi_square_p, cluster_robust, rubin, wald_tests
-from oddsmith.numerics.link import expit
+from oddsmith.numerics.inference import barnard_rubin_df, chi_square_p, hotelling_p, rubin, wald_tests
 from oddsmith.numerics.newton import maximum_likelihood
 from oddsmith.numerics.separation import splits_outcome
 from oddsmith.threads import parallel_map
 
 # Each profile limit is a fit of its own, so they cost about rows x parameters^3. This is some ten seconds.
 MOST_PROFILE_WORK = 4e9
-SCORE_CELLS = 1 << 22
 FEW_COLUMNS = 6
 
 
@@ -27,10 +26,11 @@ def infer(training: Training, fits: Sequence[Estimated], coefficients: np.ndarra
     """`fits` is one fit, or one for each imputation; `coefficients` are those of the saved model."""
     first = fits[0]
     layout, problem = first.regression.layout, first.regression.problem
-    robust, pooled = training.frame.groups is not None, len(fits) > 1
+    robust, pooled = is_robust(training), len(fits) > 1
     estimates = np.array([fit.solution.coefficients for fit in fits])
-    covariance = np.mean([trusted_covariance(training, fit) for fit in fits], axis=0)
     units = natural_units(layout)
+    covariances, dfs = zip(*(covariance_and_df(training, fit, units) for fit in fits), strict=True)
+    covariance, df = np.mean(covariances, axis=0), np.mean(dfs, axis=0)
     natural = units @ estimates.mean(axis=0)
     if pooled:
         covariance, between = rubin(estimates, covariance)
@@ -49,8 +49,10 @@ def infer(training: Training, fits: Sequence[Estimated], coefficients: np.ndarra
         method = "Wald, pooled by Rubin's rules"
         share = np.einsum("ij,ij->i", units @ between, units) / se**2
         low, high, p = _t_limits(
-            natural, se, barnard_rubin_df(share, len(fits), problem.weights.sum() - problem.size)
+            natural, se, barnard_rubin_df(share, len(fits), df.clip(max=problem.weights.sum() - problem.size))
         )
+    elif np.isfinite(df).all():
+        method, (low, high, p) = "Wald", _t_limits(natural, se, df)
     else:
         method, low, high = "Wald", natural - Z95 * se, natural + Z95 * se
         p = np.array([two_sided_p(z) for z in natural / se])
@@ -58,7 +60,7 @@ def infer(training: Training, fits: Sequence[Estimated], coefficients: np.ndarra
     table = coefficient_table(layout, estimates.mean(axis=0), se=se, low=low, high=high, p=p)
     if abs(shift := coefficients[0] - estimates[:, 0].mean()) > 1e-12:
         table = rescaled_table(table, shift, 1.0)
-    details = Details(intervals=f"cluster-robust {method}" if robust else method, coefficients=table)
+    details = Details(intervals=errors_named(training, method), coefficients=table)
     if not pooled:
         details.deviance = -2 * first.solution.log_likelihood
         details.aic = details.deviance + 2 * problem.size
@@ -68,35 +70,17 @@ def infer(training: Training, fits: Sequence[Estimated], coefficients: np.ndarra
         terms = layout.terms()
         walds = zip(*wald_tests(estimates.mean(axis=0), covariance, list(terms.values())), strict=True)
         for (term, positions), (wald, wald_p) in zip(terms.items(), walds, strict=True):
-            inputs, df, ratio = layout.frame.columns[term].inputs, len(positions), ratios.get(term, np.nan)
+            inputs, size, ratio = layout.frame.columns[term].inputs, len(positions), ratios.get(term, np.nan)
+            if np.isfinite(df).all():
+                wald_p = hotelling_p(wald, size, float(df[positions].mean()))
             details.tests.append(
-                TermTest(inputs, df, float(wald), float(wald_p), ratio, chi_square_p(ratio, df))
+                TermTest(inputs, size, float(wald), float(wald_p), ratio, chi_square_p(ratio, size))
             )
     return details
 
 
 def trusted_covariance(training: Training, fit: Estimated) -> np.ndarray:
-    """The inverse information; with groups, the cluster-robust sandwich around it."""
-    groups, regression = training.frame.groups, fit.regression
-    if groups is None:
-        return fit.solution.covariance
-    problem, pattern = (
-        regression.problem,
-        regression.patterns.scatter(np.arange(regression.problem.design.rows)),
-    )
-    weights = regression.row_weights
-    residuals = weights * (regression.source.y - expit(regression.log_odds(fit.solution.coefficients)))
-    rows = np.flatnonzero(weights)
-    rows = rows[np.argsort(groups.take(rows), kind="stable")]
-    starts = np.flatnonzero(np.diff(groups.take(rows), prepend=-1))
-    products = np.zeros((problem.design.width,) * 2)
-    for part in np.array_split(np.arange(len(starts)), 1 + len(starts) * problem.design.width // SCORE_CELLS):
-        if len(part):
-            own = rows[starts[part[0]] : starts[part[-1] + 1] if part[-1] + 1 < len(starts) else None]
-            members = np.unique(groups.take(own), return_inverse=True)[1]
-            scores = problem.design.take(pattern.take(own)).group_totals(residuals.take(own), members)
-            products += scores.T @ scores
-    return cluster_robust(fit.solution.covariance, problem.project(products), len(starts), weights.sum())
+    return covariance_and_df(training, fit)[0]
 
 
 def separating_columns(fit: Estimated) -> list[str]:

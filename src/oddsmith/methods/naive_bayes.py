@@ -5,8 +5,8 @@ import numpy as np
 from oddsmith.encoding.columns import Categorical
 from oddsmith.encoding.levels import NO_GROUP, learn_grouping
 from oddsmith.methods.additive import levels_term
+from oddsmith.methods.binning import BINNED, binning_notes
 from oddsmith.methods.details import Coefficient, Details
-from oddsmith.methods.notes import BINNED, binning_notes
 from oddsmith.methods.recalibration import recalibrated
 from oddsmith.methods.training import Fit, Training
 from oddsmith.numerics.link import logit
@@ -48,6 +48,6 @@ def naive_bayes(training: Training) -> Fit:
     details.coefficients = [Coefficient("(intercept)", None, "intercept", float(baseline)), *table]
     details.steps = [BINNED] if training.cuts else []
     details.steps.append(f"Likelihoods had Laplace smoothing of {training.options.laplace:g}.")
-    details.notes += binning_notes(training)
+    details.notes += binning_notes(training.cuts, training.binned)
     fit = Fit(prior, terms, details, scorer=lambda: patterns.scatter(scores))
     return recalibrated(fit, training, scores, frame.y, patterns.gather(training.natural_weights))

@@ -6,6 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from oddsmith.encoding.derived import interacting_pairs
 from oddsmith.encoding.imputation import FEWEST_IMPUTATIONS, impute
 from oddsmith.errors import ConvergenceError, InputError, OddsmithError
 from oddsmith.methods.catalogue import METHODS
@@ -30,17 +31,17 @@ def fit_recipe(name: str, training: Training, method: Fitting | None = None) -> 
     sampled = training.remember(_balance, lambda: _balance(training)) if options.balance else training
     imputing = options.missing == "impute" and record.saveable
     try:
-        imputed = sampled.remember(_impute, lambda: _impute(sampled)) if imputing else None
-        fit = replace((method or record.fit)(imputed or sampled), frame=training.frame)
+        stacked = sampled.remember(imputed, lambda: imputed(sampled)) if imputing else None
+        fit = replace((method or record.fit)(stacked or sampled), frame=training.frame)
     except np.linalg.LinAlgError:
         raise ConvergenceError(
             f"The {name} fit failed: its predictors are all but collinear. Leave some out."
         ) from None
     fit.details.imputations, fit.details.balanced = (
-        len(imputed.imputations) if imputed else 0,
+        len(stacked.imputations) if stacked else 0,
         options.balance,
     )
-    if imputing:
+    if imputing and not record.own_gap_rule:
         fit = with_fills(fit, training)
     if sampled.unbalanced is None or record.self_calibrating:
         return fit
@@ -82,6 +83,9 @@ def learn_threshold(fit: Fit, training: Training, log_odds: np.ndarray) -> float
     rule = ThresholdRule.parse(training.options.threshold)
     if rule.kind == "risk" and rule.value:
         return rule.value
+    if rule.kind == "youden" and fit.calibrated:
+        # Where risks are calibrated, Youden's index peaks at the event rate. A search would only add noise.
+        return float(np.average(training.frame.y, weights=training.weights))
     if fit.unseen_risks is None:
         return choose_threshold(expit(log_odds), training.frame.y, training.weights, rule.value)
     seen = training.remember(_balance, lambda: _balance(training)) if training.options.balance else training
@@ -96,13 +100,14 @@ def _balance(training: Training) -> Training:
     )
 
 
-def _impute(training: Training) -> Training | None:
+def imputed(training: Training) -> Training | None:
     count = (
         training.options.imputations
         if training.final
         else min(training.options.imputations, FEWEST_IMPUTATIONS)
     )
-    stack = impute(training.frame, training.natural_weights, count, training.rng("imputation"))
+    pairs = interacting_pairs(training.frame, training.options.interactions)
+    stack = impute(training.frame, training.natural_weights, count, training.rng("imputation"), pairs)
     if stack is None:
         return None
 
@@ -116,4 +121,5 @@ def _impute(training: Training) -> Training | None:
         unbalanced=None if training.unbalanced is None else stacked(training.unbalanced),
         imputations=stack.imputations,
         origins=stack.origins,
+        counts=None if training.counts is None else stacked(training.counts),
     )

@@ -20,6 +20,7 @@ from oddsmith.methods.regression import (
     set_up,
     whole_table_start,
 )
+from oddsmith.methods.sandwich import is_robust
 from oddsmith.methods.training import Fit, Training, Trial
 from oddsmith.metrics.classification import Confusion
 from oddsmith.numerics.inference import centred, generalised_vifs, wald_tests
@@ -46,15 +47,32 @@ def stepwise(training: Training, trials: Sequence[Trial] | None = None, cutoff: 
     options = training.options
     frame = with_interactions(training.frame, training.weights, options.interactions)
     everything = set_up(training, frame)
-    screened, collinearity = _screen(everything, training)
-    full = estimate(screened, whole_table_start(training, frame), precise=training.final)
-    path = _eliminate(training, full)
-
-    judge = _Judge(training, path, trials, cutoff)
-    chosen = len(path) - 1
-    if options.stop == "balanced_accuracy":
-        while chosen and judge.accuracy(chosen) < judge.accuracy(0) - options.tolerance - 1e-12:
-            chosen -= 1
+    warm_start, (dropped_terms, collinearity) = (
+        whole_table_start(training, frame),
+        _screen(everything, training),
+    )
+    full = (
+        estimate(everything, warm_start, precise=training.final)
+        if options.stop == "balanced_accuracy" or not dropped_terms
+        else None
+    )
+    judge = _Judge(training, everything, trials, cutoff)
+    while True:
+        gone = [at for term in dropped_terms for at in everything.layout.terms()[term]]
+        screened = everything.keeping(np.delete(np.arange(everything.problem.size), gone))
+        path = _eliminate(
+            training, estimate(screened, warm_start, precise=training.final) if gone or not full else full
+        )
+        close = (at for at in reversed(range(len(path))) if judge.is_close(path[at].fit, full))
+        if (
+            chosen := next(close, None) if options.stop == "balanced_accuracy" else len(path) - 1
+        ) is not None:
+            break
+        # No model on the path does as well as the full one, so the predictor that was screened out last returns.
+        returned = frame.columns[dropped_terms.pop()].name
+        collinearity = [
+            replace(row, dropped=False) if row.column == returned else row for row in collinearity
+        ]
     fit = conclude(training, path[chosen].fit)
     if not training.final:
         return fit
@@ -64,13 +82,19 @@ def stepwise(training: Training, trials: Sequence[Trial] | None = None, cutoff: 
     details.steps, details.forced = _steps(options), list(options.keep)
     details.kept_unit = "Terms" if options.unit == "term" else "Columns"
     details.parameters = everything.problem.size - 1
-    if training.purpose == "study":
-        judge.measure(np.linspace(0, len(path) - 1, MOST_STEPS_DRAWN).round().astype(int).tolist())
+    drawn = np.linspace(0, len(path) - 1, MOST_STEPS_DRAWN if training.purpose == "study" else 0).round()
     for at, step in enumerate(path):
         layout = step.fit.regression.layout
         kept = len(layout.terms()) if options.unit == "term" else len(layout.parameters) - 1
         details.path.append(
-            PathStep(step.removed, step.p, kept, judge.known.get(at, np.nan), step.aic, at == chosen)
+            PathStep(
+                step.removed,
+                step.p,
+                kept,
+                judge.accuracy(step.fit) if at in drawn else np.nan,
+                step.aic,
+                at == chosen,
+            )
         )
     if dropped := [row.column for row in collinearity if row.dropped]:
         details.notes.append(f"Dropped for collinearity (VIF over {options.max_vif:g}): {named(dropped)}.")
@@ -107,8 +131,8 @@ def _protected(regression: Regression, training: Training) -> set[int]:
     return {term for term in terms if columns[term].name in needed.union(training.options.keep)}
 
 
-def _screen(regression: Regression, training: Training) -> tuple[Regression, list[Collinearity]]:
-    """While the largest GVIF^(1/df) passes the limit, drop that term."""
+def _screen(regression: Regression, training: Training) -> tuple[list[int], list[Collinearity]]:
+    """While the largest GVIF^(1/df) passes the limit, drop that term. Gives them in that order."""
     problem, columns = regression.problem, regression.layout.frame.columns
     covariance = centred(problem.gram())
     terms = {term: at - 1 for term, at in regression.layout.terms().items() if len(columns[term].inputs) == 1}
@@ -130,8 +154,9 @@ def _screen(regression: Regression, training: Training) -> tuple[Regression, lis
             break
         worst = max(free, key=lambda term: (round(np.log(vifs[term]), 8), term))
         report[worst] = replace(report[worst], vif=float(vifs[worst]), dropped=True)
-        dropped += (terms.pop(worst) + 1).tolist()
-    return regression.keeping(np.delete(np.arange(problem.size), dropped)), list(report.values())
+        dropped.append(worst)
+        del terms[worst]
+    return dropped, list(report.values())
 
 
 def _eliminate(training: Training, full: Estimated) -> list[_Step]:
@@ -171,7 +196,7 @@ def _aics_without(
 ) -> np.ndarray:
     """The AIC after each removal; infinite, with no refit, where the Wald test leaves no doubt that it rises."""
     regression, sizes = fit.regression, np.array([len(positions) for positions in candidates])
-    trusted = training.frame.groups is None and not fit.firth
+    trusted = not is_robust(training) and not fit.firth
     hopeful = np.flatnonzero(~(trusted & (wald > HOPELESS_WALD * sizes)))
     smaller = [
         regression.keeping(np.delete(np.arange(regression.problem.size), candidates[at])) for at in hopeful
@@ -206,19 +231,20 @@ class _Judge(Memo):
     """The balanced accuracy of path models on rows that they were not fitted to, measured on demand."""
 
     def __init__(
-        self, training: Training, path: list[_Step], trials: Sequence[Trial] | None, cutoff: float | None
+        self, training: Training, full: Regression, trials: Sequence[Trial] | None, cutoff: float | None
     ) -> None:
-        self._training, self._path, self._given, self._cutoff = training, path, trials, cutoff
-        self.known: dict[int, float] = {}
+        self._training, self._full, self._given, self._cutoff = training, full, trials, cutoff
 
-    def accuracy(self, step: int) -> float:
-        self.measure([0, step])
-        return self.known[step]
+    def accuracy(self, fit: Estimated) -> float:
+        return self.remember(
+            tuple(fit.regression.layout.parameters), lambda: self._measure(fit) if self._trials else np.nan
+        )
 
-    def measure(self, steps: Sequence[int]) -> None:
-        for step in steps:
-            if step not in self.known:
-                self.known[step] = self._measure(self._path[step].fit) if self._trials else np.nan
+    def is_close(self, fit: Estimated, full: Estimated | None) -> bool:
+        """Whether it loses no more than the tolerance against the model with every predictor."""
+        if full is None or fit is full:
+            return True
+        return not self.accuracy(fit) < self.accuracy(full) - self._training.options.tolerance - 1e-12
 
     @property
     def _trials(self) -> Sequence[Trial]:
@@ -227,8 +253,7 @@ class _Judge(Memo):
     @remembered
     def _aliasing(self) -> list[bool]:
         """For each trial, whether it needs the check: rows that identify the full model identify any smaller."""
-        full = self._path[0].fit.regression
-        return [not identified(full.weighted(train).problem).all() for train, _ in self._trials]
+        return [not identified(self._full.weighted(train).problem).all() for train, _ in self._trials]
 
     def _measure(self, fit: Estimated) -> float:
         folds = [fit.regression.weighted(train) for train, _ in self._trials]

@@ -9,13 +9,15 @@ from typing import Literal
 
 import numpy as np
 
-from oddsmith.encoding.columns import Categorical
+from oddsmith.encoding.columns import Categorical, Numeric
+from oddsmith.encoding.derived import discretise
 from oddsmith.encoding.frame import Frame
 from oddsmith.encoding.levels import learn_grouping
 from oddsmith.methods.additive import additive_fit
+from oddsmith.methods.binning import BINNED, binning_notes
 from oddsmith.methods.coefficients import coefficient_table
 from oddsmith.methods.details import AttributeWeight, Details
-from oddsmith.methods.notes import BINNED, binning_notes, explain, named
+from oddsmith.methods.notes import explain, named
 from oddsmith.methods.recalibration import recalibrated
 from oddsmith.methods.regression import Estimated, Regression, estimate, set_up
 from oddsmith.methods.training import Fit, Training
@@ -45,7 +47,7 @@ def moved(coefficients: np.ndarray, distance: np.ndarray | float) -> np.ndarray:
 
 
 def weighted(training: Training, weighting: Weighting) -> Fit:
-    binned, fit = training.binned, training.remember(weighted, lambda: _plain_fit(training))
+    (cuts, binned), fit = attributes(training), training.remember(weighted, lambda: _plain_fit(training))
     regression, layout = fit.regression, fit.regression.layout
     if training.options.continuous == "bins":
         tables = [grouping.table for grouping in layout.groupings.values()]
@@ -57,7 +59,7 @@ def weighted(training: Training, weighting: Weighting) -> Fit:
     distances = np.array([0.0, *(move(weights[parameter.term]) for parameter in layout.parameters[1:])])
     coefficients = _apply_rule(regression, fit.coefficients(flic=training.options.flic), distances)
 
-    details = Details(cuts=training.cuts)
+    details = Details(cuts=cuts)
     if training.final:
         explain(details, training, fit)
         details.estimation += ", then moved by the attribute weights"
@@ -73,7 +75,7 @@ def weighted(training: Training, weighting: Weighting) -> Fit:
             f"Each attribute was weighted by its {SCORE_NAMES[weighting]} against the outcome, and each of its "
             "coefficients was moved away from zero by the absolute logarithm of that weight."
         )
-        details.notes += binning_notes(training) + _weight_notes(details.weights)
+        details.notes += binning_notes(cuts, binned) + _weight_notes(details.weights)
     natural = (
         regression.problem
         if training.unbalanced is None
@@ -83,8 +85,22 @@ def weighted(training: Training, weighting: Weighting) -> Fit:
     return recalibrated(model, training, natural.log_odds(coefficients), natural.y, natural.weights)
 
 
+def attributes(training: Training) -> tuple[dict[str, list[float]], Frame]:
+    """MDL's cuts and bins. A number with two values is a category already, and stays whatever MDL says."""
+
+    def learn() -> tuple[dict[str, list[float]], Frame]:
+        cuts = dict(training.cuts)
+        for column in training.frame.plain:
+            if isinstance(column, Numeric) and not cuts[column.name]:
+                values = column.ranked[0][column.tally(training.weights) > 0]
+                cuts[column.name] = [float(values.mean())] if len(values) == 2 else []
+        return cuts, training.binned if cuts == training.cuts else discretise(training.frame, cuts)
+
+    return training.remember(attributes, learn)
+
+
 def _plain_fit(training: Training) -> Estimated:
-    frame: Frame = training.binned
+    frame = attributes(training)[1]
     if training.options.continuous == "standardized":
         names = {column.name for column in frame.columns}
         frame = training.frame.having([column for column in training.frame.plain if column.name in names])

@@ -7,9 +7,11 @@ import numpy as np
 
 from oddsmith.metrics.estimate import Z95, Estimate, normal, proportion
 from oddsmith.numerics.design import Design
-from oddsmith.numerics.link import expit
+from oddsmith.numerics.inference import chi_square_p
+from oddsmith.numerics.link import expit, log_losses
 from oddsmith.numerics.newton import maximum_likelihood
 from oddsmith.numerics.problem import Problem
+from oddsmith.numerics.quantiles import quantiles
 from oddsmith.numerics.splines import place_knots, spline_basis
 
 # Log-odds that vary by less than this are one risk for everyone, and have no slope.
@@ -36,6 +38,11 @@ class CalibrationCurve:
     groups: list[RiskGroup]
     histogram: list[int]
     """Rows in each of 50 equal steps of risk from 0 to 1."""
+    mean_error: float = math.nan
+    """The mean over patients of the gap between the curve and their risk (Austin and Steyerberg 2019)."""
+    p90_error: float = math.nan
+    p: float = math.nan
+    """Of the likelihood-ratio test that the curve is the diagonal."""
 
 
 def calibration_slope(log_odds: np.ndarray, y: np.ndarray, weights: np.ndarray | None = None) -> Estimate:
@@ -60,17 +67,16 @@ def _last_coefficient(problem: Problem, start: np.ndarray) -> Estimate:
     return normal(solution.coefficients[-1], math.sqrt(solution.covariance[-1, -1]))
 
 
-def observed_expected(risk: np.ndarray, y: np.ndarray, weights: np.ndarray) -> Estimate:
-    observed, expected = (
-        proportion(float(weights @ y), float(weights.sum())),
-        float(weights @ risk / weights.sum()),
-    )
+def observed_expected(y: np.ndarray, weights: np.ndarray, expected: float) -> Estimate:
+    observed = proportion(float(weights @ y), float(weights.sum()))
     if not expected:
         return Estimate(math.nan)
     return Estimate(observed.estimate / expected, observed.low / expected, observed.high / expected)
 
 
-def calibration_curve(log_odds: np.ndarray, y: np.ndarray, weights: np.ndarray) -> CalibrationCurve:
+def calibration_curve(
+    log_odds: np.ndarray, y: np.ndarray, weights: np.ndarray, design_effect: float = 1.0
+) -> CalibrationCurve:
     risk, order, total = expit(log_odds), np.argsort(log_odds), round(weights.sum())
     ordered, reached = log_odds.take(order), np.cumsum(weights.take(order))
 
@@ -87,26 +93,28 @@ def calibration_curve(log_odds: np.ndarray, y: np.ndarray, weights: np.ndarray) 
     knots = place_knots(ordered, weights.take(order), 4 if min(weights @ y, weights @ ~y) >= 100 else 3)
     first, last = ranked(np.array([total // 200, total - 1 - total // 200]))
     grid = np.linspace(first, last, 60)
-    predicted, observed, low, high = _smooth(log_odds, y, weights, knots, grid).round(5).tolist()
-    return CalibrationCurve(predicted, observed, low, high, points, histogram)
-
-
-def _smooth(
-    log_odds: np.ndarray, y: np.ndarray, weights: np.ndarray, knots: np.ndarray, grid: np.ndarray
-) -> np.ndarray:
-    if np.ptp(log_odds) < FLAT:
-        return np.empty((4, 0))
 
     def design(x: np.ndarray) -> Design:
         return Design.with_intercept([x, *(spline_basis(x, knots) if len(knots) else [])])
 
-    start = np.eye(max(len(knots), 2))[1]
-    solution = maximum_likelihood(Problem.of(design(log_odds), y, weights), start, tolerance=1e-4)
-    if not solution.converged:
-        return np.empty((4, 0))
+    problem, diagonal = Problem.of(design(log_odds), y, weights), np.eye(max(len(knots), 2))[1]
+    solution = maximum_likelihood(problem, diagonal, tolerance=1e-4) if np.ptp(log_odds) >= FLAT else None
+    if not solution or not solution.converged:
+        return CalibrationCurve([], [], [], [], points, histogram)
     fitted = design(grid).predict(solution.coefficients)
-    margin = Z95 * np.sqrt(design(grid).quadratic(solution.covariance))
-    return expit(np.array([grid, fitted, fitted - margin, fitted + margin]))
+    margin = Z95 * np.sqrt(design(grid).quadratic(solution.covariance * design_effect))
+    predicted, observed, low, high = (
+        expit(np.array([grid, fitted, fitted - margin, fitted + margin])).round(5).tolist()
+    )
+    errors = np.abs(expit(problem.log_odds(solution.coefficients)) - risk)
+    order, ratio = np.argsort(errors), 2 * (solution.log_likelihood + weights @ log_losses(log_odds, y))
+    [p90] = quantiles(errors.take(order), weights.take(order), np.array([0.9]))
+    figures = (
+        float(weights @ errors / weights.sum()),
+        float(p90),
+        chi_square_p(ratio / design_effect, len(diagonal)),
+    )
+    return CalibrationCurve(predicted, observed, low, high, points, histogram, *figures)
 
 
 def calibration_slopes(

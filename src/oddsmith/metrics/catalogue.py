@@ -24,6 +24,12 @@ class Predictions(Memo):
     flagged: np.ndarray
     y: np.ndarray
     weights: np.ndarray
+    everyone: np.ndarray | None = None
+    """The weights before censoring, where there is any. A patient who was lost still had a risk."""
+
+    @property
+    def mean_risk(self) -> float:
+        return float(np.average(self.risk, weights=self.weights if self.everyone is None else self.everyone))
 
     @remembered
     def risk(self) -> np.ndarray:
@@ -107,7 +113,7 @@ METRICS = {
         "one",
         POSITIVE,
         "Events seen, over the events that the risks add up to.",
-        lambda p: observed_expected(p.risk, p.y, p.weights),
+        lambda p: observed_expected(p.y, p.weights, p.mean_risk),
         lambda p: p.centred(p.y - p.risk),
     ),
     **_share(

@@ -1,6 +1,7 @@
 """How well scores rank patients: the AUC, DeLong's variance, and ROC and precision-recall curves."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -9,6 +10,7 @@ from oddsmith.metrics.estimate import mean_and_variance, normal, two_sided_p
 from oddsmith.numerics.memo import Memo, remembered
 
 CURVE_POINTS = 200
+TRIVIAL_DIFFERENCE = 0.005
 
 
 @dataclass(frozen=True)
@@ -28,6 +30,7 @@ class Difference:
     high: float
     p: float
     within_noise: bool
+    """Or too small to matter."""
 
 
 class Ranking(Memo):
@@ -102,6 +105,15 @@ class Ranking(Memo):
         return roc, Curve(roc.y[1:], precision.round(4).tolist())
 
 
+def mean_roc(rankings: Sequence[Ranking], weights: Sequence[np.ndarray]) -> Curve:
+    """The folds' sensitivities averaged at each specificity, so that the area beneath is the mean of their AUCs."""
+    grid, lines = np.linspace(0, 1, CURVE_POINTS + 1), []
+    for ranking, own in zip(rankings, weights, strict=True):
+        events, others = (np.append(0, np.cumsum(counts[::-1])) for counts in ranking.counts(own))
+        lines.append(np.interp(grid, others / others[-1], events / events[-1]))
+    return Curve([0.0, *grid.round(4).tolist()], [0.0, *np.mean(lines, axis=0).round(4).tolist()])
+
+
 def delong(placements: np.ndarray, y: np.ndarray, weights: np.ndarray) -> tuple[float, float]:
     """An AUC and its variance from placements; or a difference of two AUCs from a difference of placements."""
     area, among_events = mean_and_variance(placements, weights * y)
@@ -111,4 +123,10 @@ def delong(placements: np.ndarray, y: np.ndarray, weights: np.ndarray) -> tuple[
 def difference(estimate: float, se: float) -> Difference:
     interval = normal(estimate, se)
     p = 1.0 if abs(estimate) < 1e-12 else two_sided_p(estimate / se) if se else 0.0
-    return Difference(estimate, interval.low, interval.high, p, within_noise=not p < 0.05)
+    return Difference(
+        estimate,
+        interval.low,
+        interval.high,
+        p,
+        within_noise=not p < 0.05 or abs(estimate) < TRIVIAL_DIFFERENCE,
+    )

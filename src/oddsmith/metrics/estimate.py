@@ -20,6 +20,14 @@ class Estimate:
 Metrics = dict[str, Estimate]
 
 
+def critical_value(df: float) -> float:
+    if math.isinf(df):
+        return Z95
+    from scipy.special import stdtrit
+
+    return float(stdtrit(df, 0.975))
+
+
 def normal(estimate: float, se: float, bounds: tuple[float, float] = (-math.inf, math.inf)) -> Estimate:
     low, high = np.clip([estimate - Z95 * se, estimate + Z95 * se], *bounds)
     return Estimate(float(estimate), float(low), float(high))
@@ -34,7 +42,7 @@ def mean_and_variance(values: np.ndarray, weights: np.ndarray) -> tuple[float, f
 
 def proportion(hits: float, total: float) -> Estimate:
     """Wilson's score interval, which stays honest near 0 and 1."""
-    if total <= 0:
+    if not total > 0 or math.isnan(hits):
         return Estimate(math.nan)
     share, pull = min(hits / total, 1.0), Z95**2 / total
     middle = (share + pull / 2) / (1 + pull)

@@ -42,7 +42,7 @@ def workloads(
 ) -> list[Workload]:
     """Round thresholds that flag some patients but not all, and the model's own.
 
-    That one was learned from all rows, so it is judged by `flagged`: what each row's own fold chose.
+    `flagged` says which rows that one flags.
     """
     shares = zip(
         CLINIC_THRESHOLDS.tolist(), *_flagged_shares(risk, y, weights, CLINIC_THRESHOLDS), strict=True

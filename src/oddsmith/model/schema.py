@@ -24,6 +24,8 @@ class ModelFile(Record):
     """What `predicted` says of a patient below the threshold."""
     event_at_least: float | None = None
     """Set where the outcome was a measurement, and values from this one up were the event."""
+    outcome_as: dict[str, str] = added({})
+    """What further values of the outcome meant in training: event, non-event, unknown or a number."""
     event_name: str | None = added()
     """The event in words, with its horizon if it has one."""
     threshold: float = Field(ge=0, le=1)

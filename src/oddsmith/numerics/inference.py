@@ -47,15 +47,47 @@ def cluster_robust(
     return factor * covariance @ score_products @ covariance
 
 
+def bias_reduced(
+    information: np.ndarray, scores: np.ndarray, contrasts: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """Bell and McCaffrey's (2002) sandwich, CR2, and Satterthwaite's degrees of freedom for each contrast.
+
+    `information` is (clusters, parameters, parameters) and `scores` (clusters, parameters).
+    """
+    root = np.linalg.cholesky(invert(information.sum(axis=0))[0])
+    leverages = root.T @ information @ root
+    values, vectors = np.linalg.eigh(leverages)
+    # What one cluster alone determines leaves no residual to scale up.
+    scales = np.where(values < 1 - 1e-8, np.maximum(1 - values, 1e-8) ** -0.5, 0.0)
+    adjust = (vectors * scales[:, None]) @ vectors.transpose(0, 2, 1)
+    adjusted = np.einsum("gij,gj->gi", adjust, scores @ root) @ root.T
+    pulls = adjust @ (contrasts @ root).T
+    shared = (leverages @ pulls).transpose(2, 0, 1)
+    own, overlap = np.einsum("gic,cgi->cg", pulls, shared), np.square(shared).sum(axis=2)
+    across = np.square(shared.transpose(0, 2, 1) @ shared).sum(axis=(1, 2))
+    squares = across - np.square(overlap).sum(axis=1) + np.square(own - overlap).sum(axis=1)
+    return adjusted.T @ adjusted, np.maximum(
+        (own - overlap).sum(axis=1) ** 2 / np.maximum(squares, 1e-300), 1.0
+    )
+
+
+def hotelling_p(statistic: float, tested: int, df: float) -> float:
+    """For a Wald statistic whose covariance has only `df` degrees of freedom."""
+    from scipy.special import fdtrc
+
+    left = df - tested + 1
+    return float(fdtrc(tested, left, statistic * left / (df * tested))) if left > 0 else np.nan
+
+
 def rubin(estimates: np.ndarray, within: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Rubin's total covariance, and its part between imputations. `estimates` has one row for each."""
     between = (1 + 1 / len(estimates)) * np.atleast_2d(np.cov(estimates, rowvar=False))
     return within + between, between
 
 
-def barnard_rubin_df(missing_share: np.ndarray, imputations: int, complete_df: float) -> np.ndarray:
+def barnard_rubin_df(missing_share: np.ndarray, imputations: int, complete_df: np.ndarray) -> np.ndarray:
     """Degrees of freedom of a pooled estimate, from the share of its variance that lies between imputations."""
-    complete_df = max(complete_df, 1.0)
+    complete_df = np.maximum(complete_df, 1.0)
     observed = (complete_df + 1) / (complete_df + 3) * complete_df * (1 - missing_share)
     return 1 / (missing_share**2 / (imputations - 1) + 1 / observed)
 

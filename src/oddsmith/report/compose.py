@@ -26,7 +26,7 @@ from oddsmith.study.results import ExternalResults, FitResults, Results
 def compose(results: Results, model: ModelFile | None) -> Document:
     """The whole report. Without the model it has no equation and no nomogram."""
     data = results.data
-    title = f"Risk of {names.label(results, data.outcome)} = {data.event}"
+    title = "Risk of " + (results.event_name or f"{names.label(results, data.outcome)} = {data.event}")
     size = f"{text.count(data.rows_used)} rows, {text.counted(data.events, 'event')}"
     match results:
         case FitResults():
@@ -36,7 +36,7 @@ def compose(results: Results, model: ModelFile | None) -> Document:
         case SeverityResults() | ViralLoadResults():
             kind, what, sections = (
                 "A paper's protocol, run again",
-                f"Event: {names.event(data)}",
+                f"Event: {names.event(results)}",
                 _protocol(results),
             )
             title = results.paper
@@ -46,7 +46,7 @@ def compose(results: Results, model: ModelFile | None) -> Document:
         kind,
         title,
         f"{what} · {data.name} · {size}",
-        names.event(data),
+        names.event(results),
         data.simulated,
         [section for section in sections if section.blocks],
         text.sentences(f"Made with oddsmith {results.oddsmith_version}.", data.credit),

@@ -89,7 +89,7 @@ def _data(results: Results) -> Iterator[RenderableType]:
         f"{data.name}: {text.count(data.rows_used)} of {text.count(data.rows_read)} rows used"
         f"{f' ({removed})' if removed else ''}, {text.counted(len(results.predictors), 'predictor')}"
     )
-    yield _line(f"Event: {names.event(data)}, in {text.count(data.events)} rows ({rate})", "bold")
+    yield _line(f"Event: {names.event(results)}, in {text.count(data.events)} rows ({rate})", "bold")
     found = patients.findings(results, lambda finding: finding.with_flags(" "))
     # The guards say what they left out, but on a crowded screen one line for them all must do.
     if len(found) > MOST_FINDINGS and results.excluded:

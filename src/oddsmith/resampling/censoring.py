@@ -4,7 +4,7 @@ A patient with any ending by the horizon, or followed up to it, weighs 1 / G. G 
 under follow-up just before then (Robins and Rotnitzky 1992; Scheike, Zhang and Gerds 2008).
 """
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -16,6 +16,7 @@ CENSORED, EVENT, COMPETING = 0, 1, 2
 DEPENDENCE_P = 0.001
 FEWEST_CENSORED = 10
 """For each coefficient of a model of censoring."""
+FEWEST_FOLLOWED = 10
 SMALLEST_CHANCE = 0.02
 
 
@@ -37,9 +38,12 @@ class FollowUp(Memo):
         """Each row's place in time: even for an ending, and odd for a loss, since that comes after any tied ending."""
         return 2 * np.unique(np.minimum(self.times, self.horizon), return_inverse=True)[1] + self.lost
 
-    def take(self, rows: np.ndarray) -> "FollowUp":
-        predictors = None if self.predictors is None else self.predictors[:, rows]
-        return replace(self, times=self.times[rows], endings=self.endings[rows], predictors=predictors)
+    def is_reached(self, rows: np.ndarray) -> bool:
+        """Whether enough of these rows were followed to the horizon to stand for those that were lost."""
+        return (
+            not (self.lost & rows).any()
+            or int(np.sum(rows & (self.times >= self.horizon))) >= FEWEST_FOLLOWED
+        )
 
     def weights(self, counts: np.ndarray) -> np.ndarray:
         """G is Kaplan and Meier's; or Cox's, where the predictors foretell censoring in these rows."""

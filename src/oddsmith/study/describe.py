@@ -22,7 +22,7 @@ class Description(TypedDict):
     table_one: list[TableOneRow]
 
 
-def describe(cohort: Cohort, hide_counts_under: int) -> Description:
+def describe(cohort: Cohort) -> Description:
     return Description(
         data=cohort.data,
         predictors=[column.name for column in cohort.frame.plain],
@@ -32,5 +32,5 @@ def describe(cohort: Cohort, hide_counts_under: int) -> Description:
         cohort_flow=cohort.flow,
         labels=cohort.labels,
         units=cohort.units,
-        table_one=table_one(cohort.frame.plain, cohort.frame.y, hide_counts_under),
+        table_one=table_one(cohort.frame.plain, cohort.frame.y),
     )

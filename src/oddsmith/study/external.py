@@ -2,16 +2,17 @@
 
 import math
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
-from oddsmith.cohort.cohort import Data, strata
+from oddsmith.cohort.cohort import Cohort, Data, strata
 from oddsmith.cohort.new_patients import new_patients
 from oddsmith.errors import InputError
 from oddsmith.inputs.codes import is_gap
 from oddsmith.methods.recalibration import calibration_line
-from oddsmith.metrics.calibration import calibration_intercept
+from oddsmith.metrics.calibration import calibration_curve, calibration_intercept
 from oddsmith.model.inputs import Input
 from oddsmith.model.schema import ModelFile
 from oddsmith.model.terms import scaled
@@ -19,13 +20,12 @@ from oddsmith.model.threshold import ThresholdRule
 from oddsmith.numerics.link import expit, logit
 from oddsmith.study import verdict
 from oddsmith.study.describe import describe
+from oddsmith.study.disclosure import ROUNDING, Disclosure
 from oddsmith.study.options import ExternalOptions
 from oddsmith.study.results import ExternalResults, Shift, Update
 from oddsmith.threads import using_cores
 from oddsmith.validation.assess import Assessor
 from oddsmith.validation.folds import HeldOut
-
-REMEDY = "Updating its intercept, or its slope too, recalibrates it."
 
 
 @using_cores()
@@ -34,21 +34,19 @@ def run_validation(
 ) -> tuple[ExternalResults, ModelFile | None]:
     """The results, and the recalibrated model if `options.update` asks for one."""
     new = new_patients(model, source, options)
-    cohort, frame, data = new.cohort, new.cohort.frame, new.cohort.data
+    cohort, frame = new.cohort, new.cohort.frame
+    _refuse_training_rows(model, cohort)
     held = HeldOut(new.log_odds, expit(new.log_odds) >= model.threshold, np.zeros(frame.rows, np.int16))
-    assessor = Assessor(frame.y, frame.groups, options.seed, cohort.weights)
+    assessor = Assessor(frame.y, frame.groups, options.seed)
     metrics, curves = assessor.metrics([held]), assessor.curves(held, model.threshold)
     update = _recalibration(model, options.update, new.log_odds, frame.y) if options.update else None
-    reasons = [
-        *verdict.performance(metrics, calibrated=model.calibrated, remedy=REMEDY),
-        *verdict.enough_to_validate(data),
-    ]
     results = ExternalResults(
-        **describe(cohort, options.hide_counts_under),
+        **describe(cohort),
         validation={model.name: metrics},
+        event_name=model.event_name or "",
         model=model.name,
         threshold=model.threshold,
-        verdict=verdict.verdict(reasons, verdict.EXTERNAL, data),
+        verdict=verdict.PENDING,
         auc_interval=assessor.auc_method(held),
         curves={model.name: curves} if curves else {},
         subgroups=[
@@ -62,7 +60,56 @@ def run_validation(
         unscored=new.unscored,
         update=update,
     )
-    return results, _updated(model, update, data) if update else None
+    results = Disclosure(options.hide_counts_under).results(results)
+    found = verdict.of_validation(
+        results, calibrated=model.calibrated, remedy=_remedy(new.log_odds, frame.y, cohort.weights)
+    )
+    return replace(results, verdict=found), _updated(model, update, results.data) if update else None
+
+
+def _refuse_training_rows(model: ModelFile, cohort: Cohort) -> None:
+    """Other patients would not match the training ones in number, in events and in every mean and share."""
+    data, rounded = cohort.data, not model.rows % ROUNDING and not model.events % ROUNDING
+    slack = ROUNDING / 2 if rounded else 0.01
+    complete = ~np.any(
+        [is_gap(values) for values in cohort.frame.arrays.values()] or [np.zeros(data.rows_used)], axis=0
+    )
+    for rows in (np.ones(data.rows_used, bool), complete):
+        # Some training rows get no risk, such as those with a level that was too rare to keep.
+        lacking = model.rows - rows.sum()
+        room = slack + max(lacking, 0)
+        if (
+            not -slack <= lacking <= slack + min(data.rows_dropped, model.rows / 20)
+            or abs(model.events - cohort.frame.y[rows].sum()) > room
+        ):
+            continue
+        shifts = (
+            shift
+            for column in model.inputs
+            for shift in _shifts(column, cohort.frame.arrays[column.name][rows])
+        )
+        sizes = (abs(s.standardized) if s.kind == "number" else abs(s.new - s.training) for s in shifts)
+        if all(size * model.rows <= 3 * room for size in sizes):
+            raise InputError(
+                f"{data.name} holds the patients that the model was fitted to, so it cannot test the model. "
+                "Give new patients. The report that came with the model already allows for overfitting."
+            )
+
+
+def _remedy(log_odds: np.ndarray, y: np.ndarray, weights: np.ndarray) -> str:
+    """The least update that brings these patients' calibration curve to the diagonal."""
+    shift = calibration_intercept(log_odds, y, weights).estimate
+    for kind, (intercept, slope) in (
+        ("intercept", (shift, 1.0)),
+        ("slope and intercept", calibration_line(log_odds, y, weights)),
+    ):
+        if slope > 0 and not math.isnan(intercept):
+            curve = calibration_curve(intercept + slope * log_odds, y, weights)
+            if curve.p > 0.01 or (
+                curve.mean_error <= verdict.GOOD_ERRORS[0] and curve.p90_error <= verdict.GOOD_ERRORS[1]
+            ):
+                return f"Updating its {kind} would mend that."
+    return "No update would mend that: it needs fitting anew."
 
 
 def _shifts(column: Input, values: np.ndarray) -> Iterator[Shift]:

@@ -27,9 +27,9 @@ class RunOptions(Options):
 class ValidationOptions(Options):
     """Models and validation."""
 
-    model: str = "logistic"
-    """The model to save: logistic, firth, ridge, lasso, smooth, weighted-chi2, weighted-ig, weighted-kl,
-    stepwise or naive-bayes."""
+    model: str = "smooth"
+    """The model to save: smooth, points, logistic, firth, ridge, lasso, weighted-chi2, weighted-ig,
+    weighted-kl, stepwise or naive-bayes."""
     compare: Names = ()
     """Models to validate beside it; or papers (weighted-chi2, stepwise and naive-bayes), all, or none. Besides
     those above: tree, forest, forest-tuned, svm, svm-tuned and boosting. If unset, logistic."""
@@ -66,7 +66,7 @@ class OutputOptions(Options):
     """Report."""
 
     hide_counts_under: int = Field(0, ge=0)
-    """Mask the cells of Table 1 that hold fewer patients than this."""
+    """In every file, hide counts under this and round the rest to 5. Smaller levels are pooled."""
     docx: bool = False
     """Also write report.docx, for a manuscript."""
     figures: Literal["svg", "pdf", "png"] | None = None

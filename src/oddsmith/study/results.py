@@ -1,5 +1,6 @@
 """The results of a study, as plain typed data. `results.json` is these, written out."""
 
+import math
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
@@ -13,6 +14,7 @@ from oddsmith.findings import Finding
 from oddsmith.methods.details import Details
 from oddsmith.metrics.discrimination import Difference
 from oddsmith.metrics.estimate import Metrics
+from oddsmith.metrics.pooling import Pooled
 from oddsmith.metrics.sample_size import SampleSize
 from oddsmith.model.threshold import ThresholdRule
 from oddsmith.validation.results import (
@@ -52,7 +54,7 @@ class TableOneRow:
 
 @dataclass(frozen=True)
 class Reason:
-    tone: Literal["good", "caution", "bad"]
+    tone: Literal["good", "caution", "bad", "note"]
     text: str
 
 
@@ -80,6 +82,10 @@ class Results:
     cohort_flow: CohortFlow | None = None
     labels: dict[str, str] = field(default_factory=dict)
     units: dict[str, str] = field(default_factory=dict)
+    event_name: str = ""
+    """The event in words, if it has any."""
+    hide_counts_under: int = 0
+    """Counts under this are NaN (null in JSON), and the rest are rounded."""
     table_one: list[TableOneRow]
     validation: dict[str, Metrics]
     """By model name, then by the keys of `METRICS`."""
@@ -99,6 +105,42 @@ class ModelResults(Results):
     """How the AUC's interval was made, as a phrase."""
     curves: dict[str, Curves]
     subgroups: list[Stratum]
+    weighted: bool = False
+
+
+@dataclass(frozen=True)
+class OddsRatio:
+    estimate: float
+    low: float = math.nan
+    high: float = math.nan
+    p: float = math.nan
+
+
+@dataclass(frozen=True)
+class Association:
+    """One level of a category, its reference included; or a number, for a rise of `per` units."""
+
+    column: str
+    level: str | None
+    reference: str | None
+    per: float
+    rows: int
+    events: int
+    crude: OddsRatio
+    adjusted: OddsRatio
+
+
+@dataclass(frozen=True)
+class Diagnosis:
+    patients: int
+    """How many independent patients the rows are worth."""
+    strongest: list[str]
+    """The predictors whose effects vary most among the patients."""
+    gap_gain: float
+    """How much AUC the model owes to knowing which values are missing."""
+    gap_column: str | None
+    curve_gap: float
+    """The mean distance from the risks of a model with curves, where that one fits clearly better."""
 
 
 @dataclass(frozen=True)
@@ -113,7 +155,6 @@ class Run:
     event_at_least: float | None
     group: str | None
     time: str | None
-    hide_counts_under: int
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -137,6 +178,12 @@ class FitResults(ModelResults):
     temporal: SingleSplit | None
     sites: list[Stratum]
     sample_size: SampleSize
+    diagnosis: Diagnosis
+    associations: list[Association] = field(default_factory=list)
+    """From plain logistic regression. Empty where the table is too wide for it."""
+    association_method: Details = field(default_factory=Details)
+    pooled_sites: dict[str, Pooled] = field(default_factory=dict)
+    """The auc and observed_expected of the sites that were left out."""
 
 
 @dataclass(frozen=True)

@@ -7,22 +7,28 @@ from typing import Any
 import numpy as np
 
 from oddsmith.cohort.assemble import load_cohort
-from oddsmith.cohort.cohort import Cohort, Data, strata
+from oddsmith.cohort.cohort import Cohort, strata
 from oddsmith.encoding.columns import Categorical
 from oddsmith.errors import InputError, OddsmithError
-from oddsmith.methods.catalogue import METHODS, SAVED_MODELS
+from oddsmith.methods.catalogue import METHODS
 from oddsmith.methods.details import Details
 from oddsmith.methods.recipe import attempt, fit_recipe, learn_threshold
 from oddsmith.methods.saving import describe_inputs
 from oddsmith.methods.training import Fit, Training
 from oddsmith.metrics.estimate import Metrics
+from oddsmith.metrics.pooling import Pooled, pool
 from oddsmith.metrics.sample_size import SampleSize, largest_r2, sample_size
 from oddsmith.model.schema import ModelFile
 from oddsmith.model.threshold import ThresholdRule
+from oddsmith.numerics.link import expit, logit
 from oddsmith.parallel import Progress, Workers, no_progress
 from oddsmith.resampling.folds import training_weights
 from oddsmith.study import plan, verdict
+from oddsmith.study.associations import associations
 from oddsmith.study.describe import describe
+from oddsmith.study.diagnosis import diagnose
+from oddsmith.study.disclosure import Disclosure, pool_small_levels
+from oddsmith.study.event_name import event_name
 from oddsmith.study.odds_ratios import readable_steps, with_odds_ratios
 from oddsmith.study.options import StudyOptions
 from oddsmith.study.results import FitResults, Run
@@ -31,7 +37,7 @@ from oddsmith.validation.assess import Assessor
 from oddsmith.validation.bootstrap import bootstrap
 from oddsmith.validation.experiment import Experiment, tally_resamples
 from oddsmith.validation.folds import HeldOut, hold_out
-from oddsmith.validation.results import Resamples, SingleSplit
+from oddsmith.validation.results import Resamples, SingleSplit, Stratum
 
 SIMULATED = "This model was fitted to simulated data, and must not guide care."
 Repeats = dict[str, list[HeldOut]]
@@ -49,8 +55,9 @@ def run_study(
 
 
 def _run(cohort: Cohort, given: StudyOptions, workers: Workers) -> tuple[FitResults, ModelFile]:
-    (options, notes), frame = plan.resolve(cohort, given), cohort.frame
-    saved, models = options.model, options.compare
+    options, notes = plan.resolve(cohort, given)
+    frame = cohort.frame.having([pool_small_levels(c, options.hide_counts_under) for c in cohort.frame.plain])
+    cohort, saved = replace(cohort, frame=frame, findings=cohort.findings + notes), options.model
     folds, splits = (
         plan.cross_validation(cohort, options.folds, options.repeats, options.seed),
         plan.further_splits(cohort, options),
@@ -61,47 +68,57 @@ def _run(cohort: Cohort, given: StudyOptions, workers: Workers) -> tuple[FitResu
     }
 
     workers.progress("Fitting", 0, 1)
-    model, log_odds, details = _fit_all_rows(cohort, options)
     experiment = Experiment(frame, options.method_options(), options.seed, folds | splits)
-    held = hold_out(
-        experiment, {name: (saved,) if name == plan.SITES else models for name in folds | splits}, workers
+    training, steps = (
+        experiment.training(np.ones(frame.rows), purpose="study"),
+        readable_steps(frame, options.per),
     )
-    repeats = {name: [held[partition][name] for partition in folds] for name in models}
-    drawn = (
-        bootstrap(experiment, saved, options.bootstrap, log_odds, model.threshold, workers)
-        if options.bootstrap != 0
-        else None
+    fit = fit_recipe(saved, training)
+    log_odds = fit.log_odds(frame)
+    model = _saved_model(cohort, options, fit, learn_threshold(fit, training, log_odds))
+    details = {saved: fit.details} | _rivals_details(options, training)
+    tabulated = not plan.too_few_events(cohort) and (
+        cohort.parameters <= plan.WIDE or "logistic" in options.compare
     )
-    resamples = [
-        *_resamples(repeats, {name: held[name] for name in splits}),
-        *([drawn.resamples] if drawn else []),
-    ]
+    ratios, ratio_method = associations(training, steps) if tabulated else ([], Details())
 
-    assessor, first = Assessor(frame.y, frame.groups, options.seed, cohort.weights), repeats[saved][0]
+    held = hold_out(
+        experiment,
+        {name: (saved,) if name == plan.SITES else options.compare for name in folds | splits},
+        workers,
+    )
+    for name in folds:
+        # The figures that are quoted for the saved threshold are of that threshold.
+        held[name][saved] = held[name][saved].at_threshold(model.threshold)
+    repeats = {name: [held[partition][name] for partition in folds] for name in options.compare}
+    resamples, drawn = _resamples(repeats, {name: held[name] for name in splits}), None
+    if options.bootstrap != 0:
+        drawn = bootstrap(experiment, saved, options.bootstrap, log_odds, model.threshold, workers)
+        resamples.append(drawn.resamples)
+
+    assessor, first = Assessor(frame.y, frame.groups, options.seed, experiment.weighting), repeats[saved][0]
     compared = _compare(assessor, repeats, model, worthwhile=not experiment.small)
-    needed = _sample_size(cohort.data, details[saved].parameters, compared["validation"][saved])
-    reasons = [
-        *verdict.against_logistic(saved, compared["differences"]),
-        *verdict.performance(
-            compared["validation"][saved], calibrated=model.calibrated, remedy=METHODS[saved].remedy
-        ),
-        verdict.enough_to_fit(cohort.data, needed),
-        *verdict.refits(saved, resamples, details[saved].separated),
-    ]
     single = {
         name: _single_split(name, cohort, options.time, held[name], assessor)
         for name in splits
         if name != plan.SITES
     }
-    sites = options.sites and assessor.strata(
-        held[plan.SITES][saved], options.sites, *strata(cohort.table, options.sites, "--sites")
+    sites = (
+        assessor.strata(
+            held[plan.SITES][saved], options.sites, *strata(cohort.table, options.sites, "--sites")
+        )
+        if options.sites
+        else []
     )
+    prevalence = float(np.average(frame.y, weights=training.weights))
     results = FitResults(
-        **describe(replace(cohort, findings=cohort.findings + notes), options.hide_counts_under),
+        **describe(cohort),
         **compared,
+        event_name=model.event_name or "",
+        weighted=training.counts is not None,
         model=saved,
         threshold=model.threshold,
-        verdict=verdict.verdict(reasons, verdict.INTERNAL, cohort.data),
+        verdict=verdict.PENDING,
         auc_interval=assessor.auc_method(first),
         subgroups=[
             row for name, column in subgroups.items() for row in assessor.strata(first, name, *column)
@@ -109,16 +126,39 @@ def _run(cohort: Cohort, given: StudyOptions, workers: Workers) -> tuple[FitResu
         options=options.model_dump(mode="json", exclude={"jobs", "scheduler"})
         | {"bootstrap": drawn.resamples.planned if drawn else 0},
         run=_record(cohort, options, folds),
-        details=details,
+        details={name: with_odds_ratios(own, steps) for name, own in details.items()},
         optimism=drawn.optimism if drawn else {},
         stability=drawn.stability if drawn else None,
         resamples=resamples,
         holdout=single.get(plan.HOLDOUT),
         temporal=single.get(plan.TEMPORAL),
-        sites=sites or [],
-        sample_size=needed,
+        sites=sites,
+        pooled_sites=_pooled(sites),
+        sample_size=_sample_size(
+            prevalence, max(cohort.parameters, fit.details.parameters), compared["validation"][saved]
+        ),
+        diagnosis=diagnose(fit, training, log_odds),
+        associations=ratios,
+        association_method=replace(ratio_method, coefficients=[]),
     )
-    return results, model
+    return _judged(results, model, Disclosure(options.hide_counts_under))
+
+
+def _judged(results: FitResults, model: ModelFile, disclosure: Disclosure) -> tuple[FitResults, ModelFile]:
+    """The verdict sees only what may be shown. Its reasons against the model travel with it."""
+    results = disclosure.results(results)
+    found = verdict.of_fit(results, calibrated=model.calibrated)
+    faults = [reason.text for reason in found.reasons if reason.tone in ("bad", "caution")]
+    notes = [found.headline, *faults] if faults else []
+    return replace(results, verdict=found), disclosure.model(model).model_copy(
+        update={"notes": (*model.notes, *notes)}
+    )
+
+
+def _pooled(sites: list[Stratum]) -> dict[str, Pooled]:
+    scales: dict[str, Any] = {"auc": (logit, expit), "observed_expected": (np.log, np.exp)}
+    pooled = {name: pool([site.metrics[name] for site in sites], *scale) for name, scale in scales.items()}
+    return {name: found for name, found in pooled.items() if found}
 
 
 def _record(cohort: Cohort, options: StudyOptions, folds: dict[str, np.ndarray]) -> Run:
@@ -131,23 +171,16 @@ def _record(cohort: Cohort, options: StudyOptions, folds: dict[str, np.ndarray])
         event_at_least=options.event_at_least,
         group=options.group,
         time=options.time,
-        hide_counts_under=options.hide_counts_under,
     )
 
 
-def _fit_all_rows(cohort: Cohort, options: StudyOptions) -> tuple[ModelFile, np.ndarray, dict[str, Details]]:
-    """The saved model, its log-odds, and the details of every model that could be saved."""
-    frame = cohort.frame
-    training = Training(frame, np.ones(frame.rows), options.method_options(), (options.seed,))
-    fit = fit_recipe(options.model, training)
-    log_odds, details = fit.log_odds(frame), {options.model: fit.details}
-    model = _saved_model(cohort, options, fit, learn_threshold(fit, training, log_odds))
-    for name in options.compare[1:]:
-        if name in SAVED_MODELS:
-            rival = attempt(name, training)
-            details[name] = Details(notes=[str(rival)]) if isinstance(rival, OddsmithError) else rival.details
-    steps = readable_steps(frame, options.per)
-    return model, log_odds, {name: with_odds_ratios(own, steps) for name, own in details.items()}
+def _rivals_details(options: StudyOptions, training: Training) -> dict[str, Details]:
+    """Of the other models that could have been saved, fitted to all rows."""
+    rivals = {name: attempt(name, training) for name in options.compare[1:] if METHODS[name].saveable}
+    return {
+        name: Details(notes=[str(fit)]) if isinstance(fit, OddsmithError) else fit.details
+        for name, fit in rivals.items()
+    }
 
 
 def _saved_model(cohort: Cohort, options: StudyOptions, fit: Fit, threshold: float) -> ModelFile:
@@ -166,7 +199,11 @@ def _saved_model(cohort: Cohort, options: StudyOptions, fit: Fit, threshold: flo
         event=data.event,
         non_event=data.non_event,
         event_at_least=options.event_at_least,
-        threshold=threshold,
+        event_name=event_name(cohort, options) or None,
+        # To many digits, the event rate is a count.
+        threshold=float(f"{threshold:.2g}")
+        if options.hide_counts_under and options.threshold == "youden"
+        else threshold,
         threshold_rule=options.threshold,
         calibrated=fit.calibrated,
         rows=data.rows_used,
@@ -234,9 +271,12 @@ def _single_split(
     )
 
 
-def _sample_size(data: Data, parameters: int, metrics: Metrics) -> SampleSize:
-    """Riley's criteria at the cross-validated R-squared; at their cautious default where that is nil."""
-    prevalence = data.events / data.rows_used
-    r2 = 1 - (1 - largest_r2(prevalence)) * math.exp(min(2 * metrics["log_loss"].estimate, 50.0))
-    usable = 0.01 * largest_r2(prevalence) < r2 < largest_r2(prevalence)
-    return sample_size(parameters=max(parameters, 1), prevalence=prevalence, r2=r2 if usable else None)
+def _sample_size(prevalence: float, parameters: int, metrics: Metrics) -> SampleSize:
+    """Riley's criteria at the cross-validated R-squared. The weaker the model, the more patients they ask for."""
+    most = largest_r2(prevalence)
+    r2 = 1 - (1 - most) * math.exp(min(2 * metrics["log_loss"].estimate, 50.0))
+    return sample_size(
+        parameters=max(parameters, 1),
+        prevalence=prevalence,
+        r2=float(np.clip(np.nan_to_num(r2), 0.001 * most, 0.9 * most)),
+    )

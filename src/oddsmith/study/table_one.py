@@ -8,11 +8,11 @@ from oddsmith.encoding.columns import Numeric, Plain
 from oddsmith.study.results import Cell, TableOneRow
 
 
-def table_one(columns: Sequence[Plain], y: np.ndarray, hide_under: int = 0) -> list[TableOneRow]:
-    return [row for column in columns for row in _rows(column, y, hide_under)]
+def table_one(columns: Sequence[Plain], y: np.ndarray) -> list[TableOneRow]:
+    return [row for column in columns for row in _rows(column, y)]
 
 
-def _rows(column: Plain, y: np.ndarray, hide_under: int) -> list[TableOneRow]:
+def _rows(column: Plain, y: np.ndarray) -> list[TableOneRow]:
     """A number that takes only two values, such as 0 and 1, is counted like a category."""
     sizes = np.array([len(y), y.sum(), len(y) - y.sum()])
     known: list[np.ndarray] = []
@@ -33,37 +33,21 @@ def _rows(column: Plain, y: np.ndarray, hide_under: int) -> list[TableOneRow]:
     else:
         names, totals, hits = list(column.levels), column.tally(None), column.tally(y)
     counts = np.array([totals, hits, totals - hits], int).T
-    masked, rows = _masked(counts, hide_under), []
-    for at, (own, hidden) in enumerate(zip(counts.tolist(), masked, strict=True)):
-        cells = [
-            Cell() if hide else Cell(n, n / size if size else None)
-            for n, size, hide in zip(own, sizes.tolist(), hidden, strict=True)
-        ]
+    rows = []
+    for at, own in enumerate(counts.tolist()):
+        cells = [Cell(n, n / size if size else None) for n, size in zip(own, sizes.tolist(), strict=True)]
         if at == len(names):
             rows.append(TableOneRow(column.name, "gap", None, *cells))
         elif known:
-            summaries = [
-                _quartiles(part, cell.count, hide_under) for part, cell in zip(known, cells, strict=True)
-            ]
+            summaries = [_quartiles(part, cell.count) for part, cell in zip(known, cells, strict=True)]
             rows.append(TableOneRow(column.name, "number", None, *summaries))
         else:
             rows.append(TableOneRow(column.name, "level", names[at], *cells))
     return rows
 
 
-def _quartiles(values: np.ndarray, count: int | None, hide_under: int) -> Cell:
-    if len(values) < max(hide_under, 1):
+def _quartiles(values: np.ndarray, count: int | None) -> Cell:
+    if not len(values):
         return Cell(count)
     q1, median, q3 = np.quantile(np.sort(values), [0.25, 0.5, 0.75]).tolist()
     return Cell(count, None, median, q1, q3)
-
-
-def _masked(counts: np.ndarray, under: int) -> np.ndarray:
-    """Small cells, and enough others that no subtraction from a row's or a column's total gives one back."""
-    masked = counts < under
-    masked[:, 1:] = masked[:, 1:].any(axis=1, keepdims=True)
-    for cells in (slice(0, 3), slice(1, 3)):
-        hidden = masked[:, cells.start]
-        if hidden.sum() == 1 and len(counts) > 1:
-            masked[np.argmin(np.where(hidden, np.inf, counts[:, 0])), cells] = True
-    return masked

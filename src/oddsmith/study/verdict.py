@@ -1,21 +1,25 @@
-"""Whether a model is fit to use, and why not, in plain words."""
+"""Whether a model is fit to use, and why not, in plain words. It reads the results and nothing else."""
 
+import math
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from statistics import NormalDist
 
-from oddsmith.cohort.cohort import Data
 from oddsmith.methods.catalogue import METHODS
-from oddsmith.metrics.discrimination import Difference
-from oddsmith.metrics.estimate import Metrics
-from oddsmith.metrics.sample_size import SampleSize
-from oddsmith.study.results import Reason, Verdict
-from oddsmith.validation.results import Resamples
+from oddsmith.metrics.estimate import Z95, Estimate, Metrics
+from oddsmith.study.results import ExternalResults, FitResults, ModelResults, Reason, Verdict
+from oddsmith.tables.names import listed
+from oddsmith.validation.results import Stratum
 
-WEAK_AUC, SUSPECT_AUC = 0.7, 0.98
-GOOD_SLOPES, TOLERABLE_SLOPES = (0.85, 1.2), (0.7, 1.5)
-GOOD_RATIOS, TOLERABLE_RATIOS = (0.9, 1.11), (0.75, 1.33)
+USEFUL_AUC, CHANCE_LIKE_AUC, SUSPECT_AUC = 0.7, 0.6, 0.98
 WORTHWHILE_AUC_GAIN = 0.02
-MOST_FAILED = 0.2
+GOOD_ERRORS, TOLERABLE_ERRORS = (0.025, 0.05), (0.05, 0.12)
+"""The mean and the 90th percentile of the calibration curve's distance from the diagonal."""
+GOOD_RATIO, TOLERABLE_RATIO = 1.11, 1.33
+GOOD_LOCAL_RATIO, TOLERABLE_LOCAL_RATIO = 1.25, 2.0
+MOST_CURVE_GAP = 0.025
+MOST_FAILED, MOST_UNKNOWN, MOST_UNSCORED = 0.2, 0.2, 0.05
 FEWEST_EVENTS_TO_VALIDATE = 100
+PENDING = Verdict("caution", "", [])
 
 INTERNAL = {
     "good": "Sound on these patients. Test it on new ones before it guides care.",
@@ -29,41 +33,94 @@ EXTERNAL = {
 }
 
 
-def verdict(reasons: Iterable[Reason], headlines: Mapping[str, str], data: Data) -> Verdict:
-    ranked = sorted(reasons, key=lambda reason: ("bad", "caution", "good").index(reason.tone))
-    tone = ranked[0].tone
-    if data.simulated:
-        tone = "bad" if tone == "bad" else "caution"
-        return Verdict(tone, "Fitted to simulated data: an exercise, not a model for care.", ranked)
+def of_fit(results: FitResults, *, calibrated: bool) -> Verdict:
+    needed, patients = results.sample_size, results.diagnosis.patients
+    large = patients >= needed.rows
+    size = (
+        f"The study is {'large enough' if large else 'too small'}: it counts as {patients:,} independent patients, "
+        f"and Riley's criteria ask for {needed.rows:,} with {needed.parameters:,} candidate parameters."
+    )
+    bent = results.diagnosis.curve_gap > 0
+    reasons = [
+        *_against_rivals(results),
+        *_performance(
+            results,
+            calibrated,
+            "The smooth model follows these patients more closely." if bent else "",
+            trusted=large,
+        ),
+        Reason("good" if large else "caution", size),
+        *_foundations(results),
+        *_refits(results),
+        *_elsewhere(results, "at sites that it was not trained on", results.sites),
+    ]
+    for where, split in (
+        ("On later patients", results.temporal),
+        ("On the held-out patients", results.holdout),
+    ):
+        if split and min(split.test_events, split.test_rows - split.test_events) >= 10:
+            reasons += _local(where, split.validation[results.model], results, 1)
+    return _verdict(reasons, results, INTERNAL)
+
+
+def of_validation(
+    results: ExternalResults, *, calibrated: bool, remedy: str, more: Iterable[Reason] = ()
+) -> Verdict:
+    """`remedy` names an update that was seen to mend the calibration on these patients, or says that none does."""
+    data, reasons = results.data, [*_performance(results, calibrated, remedy, trusted=True), *more]
+    if not min(data.events, data.rows_used - data.events) >= FEWEST_EVENTS_TO_VALIDATE:
+        reasons.append(
+            Reason(
+                "caution",
+                f"Under {FEWEST_EVENTS_TO_VALIDATE} patients had the rarer outcome, which is too few for a validation.",
+            )
+        )
+    if data.rows_dropped > MOST_UNSCORED * data.rows_used:
+        reasons.append(
+            Reason(
+                "caution",
+                f"The model could not score {data.rows_dropped:,} patients, who are not counted here.",
+            )
+        )
+    return _verdict(reasons, results, EXTERNAL)
+
+
+def _verdict(own: Iterable[Reason], results: ModelResults, headlines: Mapping[str, str]) -> Verdict:
+    reasons = [*own, *_elsewhere(results, "in subgroups", results.subgroups), *_data(results)]
+    ranked = sorted(reasons, key=lambda reason: ("bad", "caution", "good", "note").index(reason.tone))
+    tone = "good" if ranked[0].tone == "note" else ranked[0].tone
+    if results.data.simulated:
+        return Verdict(
+            "bad" if tone == "bad" else "caution",
+            "Fitted to simulated data: an exercise, not a model for care.",
+            ranked,
+        )
     return Verdict(tone, headlines[tone], ranked)
 
 
-def against_logistic(model: str, differences: Mapping[str, Difference]) -> Iterator[Reason]:
-    own = differences.get(model)
-    if own and own.estimate <= -0.0005 and (METHODS[model].moves_flags or not own.within_noise):
-        noise = ", though that is within noise" if own.within_noise else ""
-        text = f"It ranks patients worse than plain logistic regression: its AUC is {-own.estimate:.3f} lower{noise}."
-        yield Reason(
-            "bad" if not own.within_noise and own.estimate < -WORTHWHILE_AUC_GAIN else "caution", text
-        )
-    floor = max(own.estimate if own else 0.0, 0.0) + WORTHWHILE_AUC_GAIN
-    better = [name for name, gap in differences.items() if gap.estimate > floor and not gap.within_noise]
-    if better:
-        best = max(better, key=lambda name: differences[name].estimate)
-        yield Reason(
-            "caution", f"Another model ranks patients clearly better: {METHODS[best].label.lower()}."
-        )
+def _label(results: ModelResults, column: str) -> str:
+    return results.labels.get(column) or column
 
 
-def performance(metrics: Metrics, *, calibrated: bool, remedy: str) -> Iterator[Reason]:
-    """`remedy` is what to do about poor calibration."""
-    auc, slope, ratio = (metrics[name] for name in ("auc", "calibration_slope", "observed_expected"))
-    area = f"AUC {auc.estimate:.2f}" if auc.estimate == auc.estimate else "no AUC could be measured"
+def _performance(results: ModelResults, calibrated: bool, remedy: str, *, trusted: bool) -> Iterator[Reason]:
+    """In a small study the folds' calibration says little of the saved model's, so it is not `trusted` to condemn."""
+    metrics = results.validation[results.model]
+    auc, ratio = metrics["auc"], metrics["observed_expected"]
+    area = (
+        f"AUC {auc.estimate:.2f}, from {auc.low:.2f} to {auc.high:.2f}"
+        if auc.low == auc.low
+        else "no AUC could be measured"
+    )
     if not auc.low > 0.5:
         yield Reason("bad", f"It has not been shown to rank patients better than chance ({area}).")
         return
-    if auc.estimate < WEAK_AUC:
+    if auc.estimate < USEFUL_AUC:
         yield Reason("caution", f"It tells patients with and without the event apart only weakly ({area}).")
+    elif auc.low < USEFUL_AUC:
+        yield Reason(
+            "caution",
+            f"It may tell patients apart only weakly: the AUC could be under {USEFUL_AUC} ({area}).",
+        )
     elif auc.estimate > SUSPECT_AUC:
         yield Reason(
             "caution",
@@ -76,60 +133,149 @@ def performance(metrics: Metrics, *, calibrated: bool, remedy: str) -> Iterator[
             "bad", "Its output is a score that was not recalibrated, and must not be read as a risk."
         )
         return
-    faults = [
-        (
-            slope,
-            GOOD_SLOPES,
-            TOLERABLE_SLOPES,
-            "too extreme" if slope.estimate < 1 else "too timid",
-            "calibration slope",
-        ),
-        (
-            ratio,
-            GOOD_RATIOS,
-            TOLERABLE_RATIOS,
-            "too high" if ratio.estimate < 1 else "too low",
-            "observed / expected",
-        ),
-    ]
-    faults = [fault for fault in faults if not fault[1][0] <= fault[0].estimate <= fault[1][1]]
-    for figure, _, (low, high), fault, name in faults:
-        sure = figure.high < 1 or figure.low > 1
-        text = f"Its risks {'are' if sure else 'may be'} {fault} ({name} {figure.estimate:.2f}; 1 is ideal). {remedy}"
-        if figure.estimate != figure.estimate:
-            text = f"Its {name} could not be measured."
-        yield Reason("bad" if sure and not low <= figure.estimate <= high else "caution", text)
-    if not faults:
+
+    curve = results.curves[results.model].calibration
+    if math.isnan(curve.mean_error):
+        yield Reason("caution", "Its calibration could not be measured.")
+        return
+    errors = f"off by {100 * curve.mean_error:.1f} points of risk on average, "
+    errors += f"and by over {100 * curve.p90_error:.1f} for a tenth of patients"
+    rate = results.data.events / results.data.rows_used
+    grave = curve.mean_error > TOLERABLE_ERRORS[0] or curve.p90_error > TOLERABLE_ERRORS[1]
+    astray = (
+        curve.mean_error > min(GOOD_ERRORS[0], min(rate, 1 - rate) / 4) or curve.p90_error > GOOD_ERRORS[1]
+    )
+    shifted = (ratio.low > 1 or ratio.high < 1) and _times(ratio) > GOOD_RATIO
+    if shifted:
+        text = f"Its risks are too {'high' if ratio.estimate < 1 else 'low'} "
+        text += f"(observed / expected {ratio.estimate:.2f}): {errors}."
         yield Reason(
-            "good", f"Its risks match the rates that were seen (calibration slope {slope.estimate:.2f})."
+            "bad" if grave or _times(ratio) > TOLERABLE_RATIO else "caution", f"{text} {remedy}".strip()
+        )
+    elif astray and curve.p < 0.01 and (trusted or curve.p < 1e-4):
+        yield Reason(
+            "bad" if grave and trusted else "caution",
+            f"Its risks do not match the rates that were seen: {errors}. {remedy}".strip(),
+        )
+    elif curve.mean_error > TOLERABLE_ERRORS[0] and trusted:
+        yield Reason(
+            "caution", f"Its risks may not match the rates that were seen: {errors}, which could be noise."
+        )
+    else:
+        yield Reason(
+            "good" if trusted else "note",
+            f"Its risks match the rates that were seen{', within noise' if astray else ''}: {errors}.",
         )
 
 
-def enough_to_fit(data: Data, needed: SampleSize) -> Reason:
-    asked = f"Riley's criteria ask for {needed.rows:,} with {needed.parameters:,} candidate parameters"
-    if data.rows_used >= needed.rows:
-        return Reason("good", f"The study is large enough: it has {data.rows_used:,} rows, and {asked}.")
-    return Reason("caution", f"The study is too small: it has {data.rows_used:,} rows, and {asked}.")
+def _times(ratio: Estimate) -> float:
+    """How many times too high, or too low."""
+    return max(ratio.estimate, 1 / ratio.estimate) if ratio.estimate else math.inf
 
 
-def enough_to_validate(data: Data) -> Iterator[Reason]:
-    if (rarer := min(data.events, data.rows_used - data.events)) < FEWEST_EVENTS_TO_VALIDATE:
-        text = f"Only {rarer} patients had the rarer outcome; a validation needs about {FEWEST_EVENTS_TO_VALIDATE}."
-        yield Reason("caution", text)
-    if data.rows_dropped > 0.05 * data.rows_used:
+def _against_rivals(results: FitResults) -> Iterator[Reason]:
+    differences, own = results.differences, results.differences.get(results.model)
+    if own and own.estimate <= -0.0005 and (METHODS[results.model].moves_flags or not own.within_noise):
+        noise = ", though that is within noise" if own.within_noise else ""
+        text = f"It ranks patients worse than plain logistic regression: its AUC is {-own.estimate:.3f} lower{noise}."
+        short = METHODS[results.model].beside  # A short score gives up some ranking on purpose.
         yield Reason(
-            "caution", f"The model could not score {data.rows_dropped:,} patients, who are not counted here."
+            "bad"
+            if not own.within_noise and own.estimate < -WORTHWHILE_AUC_GAIN and not short
+            else "caution",
+            text,
+        )
+    floor = max(own.estimate if own else 0.0, 0.0) + WORTHWHILE_AUC_GAIN
+    if better := [name for name, gap in differences.items() if gap.estimate > floor and not gap.within_noise]:
+        best = max(better, key=lambda name: differences[name].estimate)
+        yield Reason(
+            "caution", f"Another model ranks patients clearly better: {METHODS[best].label.lower()}."
         )
 
 
-def refits(model: str, resamples: Sequence[Resamples], separated: Sequence[str]) -> Iterator[Reason]:
-    for run in resamples:
-        if run.model == model and run.failed:
-            text = f"{run.failed} of {run.planned} refits failed in the {run.scheme}."
-            yield Reason("bad" if run.failed > MOST_FAILED * run.planned else "caution", text)
-    if separated:
-        more = f" and {len(separated) - 1} more" if separated[1:] else ""
+def _foundations(results: FitResults) -> Iterator[Reason]:
+    found, rate = results.diagnosis, results.data.events / results.data.rows_used
+    if found.curve_gap > min(MOST_CURVE_GAP, min(rate, 1 - rate) / 4):
+        yield Reason(
+            "bad" if found.curve_gap > TOLERABLE_ERRORS[0] else "caution",
+            f"Straight lines do not fit these patients. The smooth model fits clearly better, and its risks "
+            f"differ by {100 * found.curve_gap:.1f} points on average.",
+        )
+    if found.gap_column and found.gap_gain > WORTHWHILE_AUC_GAIN:
         yield Reason(
             "caution",
-            f"The outcome is separated by {separated[0]}{more}, so those effects are very uncertain.",
+            f"It owes {found.gap_gain:.2f} of its AUC to which values are missing, above all in "
+            f"{_label(results, found.gap_column)}, and would fail if recording changed. Imputing the gaps ends that.",
         )
+    if found.strongest:
+        names = listed([_label(results, column) for column in found.strongest], quoted=False)
+        yield Reason(
+            "note", f"Its strongest {'predictors are' if found.strongest[1:] else 'predictor is'} {names}."
+        )
+
+
+def _refits(results: FitResults) -> Iterator[Reason]:
+    for run in results.resamples:
+        if run.model == results.model and run.failed:
+            text = f"{run.failed} of {run.planned} refits failed in the {run.scheme}."
+            yield Reason("bad" if run.failed > MOST_FAILED * run.planned else "caution", text)
+    if separated := results.details[results.model].separated:
+        yield Reason(
+            "caution",
+            f"The outcome is separated by {listed(separated, 1, quoted=False)}, so those effects are very uncertain.",
+        )
+
+
+def _data(results: ModelResults) -> Iterator[Reason]:
+    data = results.data
+    if (unknown := data.rows_without_outcome / (data.rows_used + data.rows_without_outcome)) > MOST_UNKNOWN:
+        text = f"{unknown:.0%} of the patients have no outcome. If they differ from the rest, the risks are wrong."
+        yield Reason("bad" if unknown > 0.5 else "caution", text)
+    if overruled := dict.fromkeys(
+        f.column or "the table" for f in results.findings if f.code.endswith("_kept")
+    ):
+        names = listed([_label(results, column) for column in overruled], quoted=False)
+        yield Reason("caution", f"A check on {names} was overruled. The figures hold only if that was right.")
+
+
+def _elsewhere(results: ModelResults, where: str, strata: Sequence[Stratum]) -> Iterator[Reason]:
+    judged = [stratum for stratum in strata if not math.isnan(stratum.metrics["auc"].estimate)]
+    faults = [
+        reason
+        for stratum in judged
+        for reason in _local(
+            f"Where {_label(results, stratum.column)} is {stratum.level}",
+            stratum.metrics,
+            results,
+            len(judged),
+        )
+        if reason.tone != "good"
+    ]
+    faults.sort(key=lambda reason: reason.tone != "bad")
+    yield from faults[:3]
+    if faults[3:]:
+        yield Reason("caution", f"There are {len(faults) - 3} more such faults {where}.")
+    if judged[1:] and not faults:
+        yield Reason("good", f"It does no worse, beyond noise, {where}.")
+
+
+def _local(where: str, metrics: Metrics, results: ModelResults, comparisons: int) -> list[Reason]:
+    """Faults beyond noise in some of the patients, with limits widened for the number of places looked at."""
+    auc, ratio, reasons = metrics["auc"], metrics["observed_expected"], []
+    widening = NormalDist().inv_cdf(1 - 0.025 / comparisons) / Z95
+    at_best = auc.estimate + widening * (auc.high - auc.estimate)
+    overall = results.validation[results.model]["auc"].estimate
+    if at_best < overall and auc.estimate < min(USEFUL_AUC, overall - 2 * WORTHWHILE_AUC_GAIN):
+        hopeless = auc.estimate < CHANCE_LIKE_AUC and at_best < USEFUL_AUC
+        how = "little better than chance" if hopeless else "only weakly"
+        reasons.append(
+            Reason("bad" if hopeless else "caution", f"{where}, it ranks {how} (AUC {auc.estimate:.2f}).")
+        )
+    low, high = (ratio.estimate + widening * (limit - ratio.estimate) for limit in (ratio.low, ratio.high))
+    if (low > 1 or high < 1) and _times(ratio) > GOOD_LOCAL_RATIO:
+        way = "high" if ratio.estimate < 1 else "low"
+        text = f"{where}, its risks are too {way} (observed / expected {ratio.estimate:.2f})."
+        reasons.append(Reason("bad" if _times(ratio) > TOLERABLE_LOCAL_RATIO else "caution", text))
+    if math.isnan(auc.estimate):
+        return [Reason("caution", f"{where}, it could not be judged.")]
+    return reasons or [Reason("good", f"{where}, it does no worse, beyond noise (AUC {auc.estimate:.2f}).")]

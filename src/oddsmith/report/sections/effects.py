@@ -8,6 +8,7 @@ from oddsmith.methods.details import Coefficient, Details, EffectCurve
 from oddsmith.report import names, text
 from oddsmith.report.charts import GUIDE, RULE, Axis, Chart, Line, band, ends, round_values, uprights, whisker
 from oddsmith.report.document import Figure, Group, Paragraph, Points, Row, Section, Table, Tone
+from oddsmith.report.sections import associations
 from oddsmith.study.results import FitResults
 
 NO_PREDICTOR = "The model uses no predictor: all patients get the same risk."
@@ -34,6 +35,7 @@ def section(results: FitResults) -> Section:
         "Predictors",
         Paragraph(introduction if ratios.body or curved(results) else NO_PREDICTOR),
         Points(remarks(details)),
+        associations.table(results),
         ratios,
         _curves(results, details),
         _tests(results, details),
@@ -74,7 +76,7 @@ def terms(results: FitResults) -> list[tuple[str, list[Coefficient]]]:
         if each.kind in ("intercept", "curve") or (each.kind == "slope" and each.column in curves):
             continue
         if each.kind == "slope" and each.per == 1 and values.get(each.column) == ["0", "1"]:
-            each = replace(each, level="1", reference="0")
+            each = replace(each, level="yes", reference="no")
         found.setdefault(_columns(each), []).append(each)
     return [(names.term_label(results, columns), members) for columns, members in found.items()]
 
@@ -120,11 +122,15 @@ def odds_ratios(results: FitResults) -> Table:
     note = text.sentences(
         method_note(details),
         curves_note(results),
+        any(each.kind == "quartiles" for each in details.coefficients)
+        and "A number's row compares its third quartile with its first; its curve shows the rest.",
         any(each.partner for each in details.coefficients)
         and "A row with × is a ratio of odds ratios. The rows of its two predictors hold where the other "
         "is at its reference level, or at the centre that the equation gives.",
     )
-    return Table("Odds ratios", ratio_header(details), body, note, axis=axis, name="odds_ratios")
+    return Table(
+        "The risk model's own effects", ratio_header(details), body, note, axis=axis, name="odds_ratios"
+    )
 
 
 def _tests(results: FitResults, details: Details) -> Table:

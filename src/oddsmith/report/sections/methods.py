@@ -5,6 +5,7 @@ from oddsmith.methods.details import Details
 from oddsmith.model.schema import ModelFile
 from oddsmith.report import names, text
 from oddsmith.report.document import Paragraph, Section
+from oddsmith.report.sections import associations
 from oddsmith.report.sections.effects import saved_details
 from oddsmith.report.sections.performance import scheme
 from oddsmith.report.sections.robustness import enough_rows
@@ -21,6 +22,10 @@ def of_fit(results: FitResults, model: ModelFile | None) -> Section:
     paragraphs = (
         text.sentences(_data(results), _predictors(results), _gaps(results), enough_rows(results)),
         text.sentences(_model(results, details), _inference(results, details), _threshold(results, model)),
+        text.sentences(
+            results.associations
+            and f"We also report odds ratios from plain logistic regression. {associations.method(results)}"
+        ),
         text.sentences(_validation(results), _software(results), f"The random seed was {results.run.seed}."),
     )
     return Section.of("methods", "Methods", *map(Paragraph, paragraphs))
@@ -49,7 +54,7 @@ def _data(results: Results) -> str:
     data = results.data
     return text.sentences(
         f"We analysed {text.count(data.rows_used)} {'simulated ' if data.simulated else ''}rows of "
-        f"{data.name}, of which {text.count(data.events)} had the event ({names.event(data)}).",
+        f"{data.name}, of which {text.count(data.events)} had the event ({names.event(results)}).",
         data.rows_without_outcome
         and f"We left out {text.counted(data.rows_without_outcome, 'row')} with no outcome.",
     )
@@ -130,7 +135,9 @@ def _inference(results: FitResults, details: Details) -> str:
 def _threshold(results: FitResults, model: ModelFile | None) -> str:
     rule = results.run.threshold_rule
     how = {
-        "youden": "which maximised Youden's index on the training rows",
+        "youden": "which maximised Youden's index on the training rows"
+        if model and not model.calibrated
+        else "the event rate, at which calibrated risks have their best Youden index",
         "recall": f"the highest that caught {text.risk(rule.value or 0)} of the training events",
         "risk": "which we set ourselves",
     }[rule.kind]
@@ -146,7 +153,7 @@ def _validation(results: FitResults) -> str:
         sum(getattr(each, field) for each in results.resamples) for field in ("failed", "planned")
     )
     return text.sentences(
-        f"We validated the model by {'' if run.group else 'stratified '}{scheme(results)}"
+        f"We validated the model by {'' if results.data.groups else 'stratified '}{scheme(results)}"
         + (
             f", and corrected for optimism with {text.counted(draws, 'bootstrap sample')} (Harrell's method)."
             if results.optimism

@@ -44,7 +44,7 @@ def flow(results: Results) -> Flow:
     groups = f", in {text.counted(data.groups, 'group')}" if data.groups else ""
     used = (
         f"rows used{groups}: "
-        f"{text.count(data.events)} with the event ({names.event(data)}) "
+        f"{text.count(data.events)} with the event ({names.event(results)}) "
         f"and {text.count(data.rows_used - data.events)} without"
     )
     return Flow("Flow of rows", [*stages, Stage(text.count(data.rows_used), used, removals(results))])
@@ -76,7 +76,15 @@ def table_one(results: Results, title: str) -> Table:
             body.append(_row(name, rows[0]))
         else:
             labels = {"number": "median (quartiles)", "gap": "missing"}
-            body.append(Group(name, [_row(labels.get(row.kind) or str(row.level), row) for row in rows]))
+            body.append(
+                Group(
+                    name,
+                    [
+                        _row(labels.get(row.kind) or names.level(results, column, row.level), row)
+                        for row in rows
+                    ],
+                )
+            )
     header = [
         "",
         f"All (n = {text.count(data.rows_used)})",
@@ -85,16 +93,10 @@ def table_one(results: Results, title: str) -> Table:
     ]
     note = text.sentences(
         "Numbers are median (quartiles); categories are count (share of the column).",
-        masked_columns(results)
-        and f'"{MASKED.capitalize()}" marks a small count, or one that would give a small count away.',
+        results.hide_counts_under
+        and f"Throughout, counts under {results.hide_counts_under} are hidden, and the rest rounded to 5.",
     )
     return Table(title, header, body, note)
-
-
-def masked_columns(results: Results) -> set[str]:
-    """The columns of Table 1 with a masked cell, which other tables must not give away."""
-    rows = results.table_one
-    return {row.column for row in rows if None in (row.overall.count, row.event.count, row.non_event.count)}
 
 
 def _row(name: str, row: TableOneRow) -> Row:

@@ -47,6 +47,12 @@ def section(results: ModelResults) -> Section:
         for key, each in METRICS.items()
         if key in metrics
     ]
+    if (seen := results.curves.get(results.model)) and seen.calibration.mean_error >= 0:
+        errors = (f"{100 * error:.1f}" for error in (seen.calibration.mean_error, seen.calibration.p90_error))
+        meaning = (
+            "The curve's distance from the diagonal, in points of risk: the mean, and the 90th percentile."
+        )
+        rows.insert(6, Row(["Calibration error", " and ".join(errors), meaning]))
     source = f"in {scheme(results)}" if isinstance(results, FitResults) else "on the new patients"
     note = f"The AUC's interval is from {results.auc_interval}. Accuracy and the rows below it depend on the threshold."
     header = ["Measure", "Estimate (95% CI)", "What it means"]
@@ -93,10 +99,7 @@ def _confusion(results: ModelResults) -> Table | None:
             ]
         ),
     ]
-    note = text.sentences(
-        isinstance(results, FitResults)
-        and "Each patient is classified at the threshold that was chosen without them."
-    )
+    note = "Weighted, so these are not counts of rows." if results.weighted else ""
     return Table("Confusion matrix", ["", f"Event: {data.event}", f"No event: {data.non_event}"], rows, note)
 
 
@@ -110,6 +113,5 @@ def _workloads(results: ModelResults) -> Table | None:
         rows.append(
             Row([text.risk(load.threshold) + (", the saved threshold" if own else ""), *counts], strong=own)
         )
-    note = "For the saved threshold, each fold used the one that its own training rows chose."
     headings = ["Flag from a risk of", "Flagged", "Events caught", "Events missed"]
-    return Table("Of 1,000 patients", headings, rows, note if isinstance(results, FitResults) else "")
+    return Table("Of 1,000 patients", headings, rows)

@@ -10,7 +10,6 @@ from oddsmith.metrics.sample_size import SampleSize
 from oddsmith.report import names, text
 from oddsmith.report.charts import GUIDE, THIN, Axis, Chart, Line, band, box, ends, whisker
 from oddsmith.report.document import Block, Figure, Group, Heading, Paragraph, Row, Section, Table
-from oddsmith.report.sections.patients import MASKED, masked_columns
 from oddsmith.report.sections.performance import metrics_table
 from oddsmith.study.results import FitResults, ModelResults
 from oddsmith.validation.results import Resamples, SingleSplit, Stability, Stratum
@@ -35,12 +34,12 @@ def section(results: FitResults) -> Section:
 
 
 def enough_rows(results: FitResults) -> str:
-    needed, data = results.sample_size, results.data
+    needed, patients = results.sample_size, results.diagnosis.patients
     return (
         f"For {text.counted(needed.parameters, 'candidate parameter')}, Riley's criteria ask for "
-        f"{text.count(needed.rows)} patients with {text.counted(needed.events, 'event')}. This study has "
-        f"{text.count(data.rows_used)} with {text.count(data.events)}, which "
-        f"{'meets' if data.rows_used >= needed.rows else 'falls short of'} them."
+        f"{text.count(needed.rows)} patients with {text.counted(needed.events, 'event')}. This study counts as "
+        f"{text.count(patients)} independent patients, which "
+        f"{'meets' if patients >= needed.rows else 'falls short of'} them."
     )
 
 
@@ -127,8 +126,7 @@ def refits(resamples: Sequence[Resamples]) -> Table:
         for each in resamples
     ]
     note = text.sentences(
-        "A failed refit is left out of the figures. A separated one had no maximum likelihood, and used Firth's "
-        "fit or, in the smooth model, a weak ridge.",
+        "A failed refit is left out of the figures. A separated one had no maximum likelihood, and used Firth's fit.",
         *failures(resamples),
     )
     return Table(
@@ -145,9 +143,31 @@ def transport(results: ModelResults) -> Section:
             _split("On later patients", results.temporal),
         ]
         blocks += _strata(results, results.sites, "sites", "at each site, when it is left out of training")
+        blocks.append(_pooled(results))
     blocks += _strata(results, results.subgroups, "subgroups", "within subgroups")
     title = "Other splits, sites and subgroups" if isinstance(results, FitResults) else "Subgroups"
     return Section.of("subgroups", title, *blocks)
+
+
+def _pooled(results: FitResults) -> Table:
+    rows = [
+        Row(
+            [
+                METRICS[key].label,
+                text.interval(own.mean, text.fixed),
+                text.limits(own.new_site, text.fixed),
+                str(own.sites),
+            ]
+        )
+        for key, own in results.pooled_sites.items()
+    ]
+    note = "A random-effects pooling of the sites. The prediction interval is where 95% of new sites should fall."
+    return Table(
+        "What to expect at a new site",
+        ["Measure", "Pooled (95% CI)", "Prediction interval", "Sites"],
+        rows,
+        note,
+    )
 
 
 def _split(title: str, split: SingleSplit | None) -> Table | None:
@@ -161,19 +181,10 @@ def _split(title: str, split: SingleSplit | None) -> Table | None:
 
 
 def _strata(results: ModelResults, strata: Sequence[Stratum], name: str, where: str) -> list[Table]:
-    smallest = results.run.hide_counts_under if isinstance(results, FitResults) else 0
     overall = results.validation.get(results.model, {}).get("auc", UNDEFINED).estimate
 
-    # A whole column is masked, or subtracting its other levels from the total would give a count back.
-    masked = masked_columns(results)
-    masked |= {each.column for each in strata if min(each.events, each.rows - each.events) < smallest}
-
     def size(stratum: Stratum) -> str:
-        return (
-            MASKED
-            if stratum.column in masked
-            else f"{text.count(stratum.rows)} ({text.count(stratum.events)})"
-        )
+        return f"{text.count(stratum.rows)} ({text.count(stratum.events)})"
 
     def table(title: str, keys: Sequence[str], axis: Axis, note: str, figure: str) -> Table:
         def row(stratum: Stratum) -> Row:
@@ -181,6 +192,8 @@ def _strata(results: ModelResults, strata: Sequence[Stratum], name: str, where: 
                 stratum.level,
                 *(size(stratum) if key == "size" else text.metric(stratum.metrics, key) for key in keys),
             ]
+            if math.isnan(stratum.metrics.get(keys[0], UNDEFINED).estimate):
+                cells[1] = "too few events"
             return Row(cells, whisker(stratum.metrics.get(keys[0], UNDEFINED), axis))
 
         body = [

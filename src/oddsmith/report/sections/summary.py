@@ -49,7 +49,7 @@ def in_plain_words(results: ModelResults) -> str:
     )
     return text.sentences(
         f"Of {text.count(data.rows_used)} {'rows' if data.groups else 'patients'}, {text.count(data.events)} "
-        f"({text.percent(data.events / data.rows_used)}) had the event, {names.event(data)}.",
+        f"({text.percent(data.events / data.rows_used)}) had the event, {names.event(results)}.",
         "The figures above come from patients whom the model had not seen"
         + (", by cross-validation." if isinstance(results, FitResults) else "."),
         math.isfinite(auc)

@@ -11,6 +11,7 @@ from oddsmith.faers.flow import is_cohort
 from oddsmith.inputs.dataset import Dataset
 from oddsmith.inputs.read import load_table
 from oddsmith.parallel import Progress, Workers
+from oddsmith.study.disclosure import Disclosure
 from oddsmith.study.options import StudyOptions
 from oddsmith.study.protocols.options import ProtocolOptions
 from oddsmith.study.protocols.results import ProtocolResults
@@ -49,7 +50,8 @@ def run_protocol(protocol: str, source: Any, options: ProtocolOptions, progress:
         cohort = load_cohort(source, settings)
         if simulated:
             cohort = replace(cohort, data=replace(cohort.data, name="simulated cohort", simulated=True))
-        return (run_severity if severity else run_viral_load)(cohort, options, workers)
+        results = (run_severity if severity else run_viral_load)(cohort, options, workers)
+    return Disclosure(options.hide_counts_under).results(results)
 
 
 def _severity_defaults(table: Dataset, options: ProtocolOptions) -> dict[str, Any]:

@@ -13,7 +13,7 @@ from oddsmith.methods.details import Details
 from oddsmith.methods.options import MethodOptions
 from oddsmith.methods.recipe import attempt
 from oddsmith.methods.training import Training
-from oddsmith.methods.weighted import move, moved
+from oddsmith.methods.weighted import attributes, move, moved
 from oddsmith.metrics.catalogue import METRICS
 from oddsmith.metrics.estimate import Estimate, Metrics
 from oddsmith.parallel import Workers
@@ -127,7 +127,7 @@ def run_severity(cohort: Cohort, options: ProtocolOptions, workers: Workers) -> 
         )
     weights = [{row.column: row.weight for row in run.details.weights} for run in done[LRCS]]
     return SeverityResults(
-        **describe(cohort, options.hide_counts_under),
+        **describe(cohort),
         validation=validation,
         paper=PAPER,
         protocol=_protocol(options, per_class, frame.rows),
@@ -173,7 +173,7 @@ def _run(experiment: Experiment, task: _Repeat) -> list[_Run | OddsmithError]:
     tested, options, results = np.flatnonzero(weights == 0), experiment.options, list[_Run | OddsmithError]()
     with using_cores(1):
         if task.as_published:
-            frame = alphabetical_references(Training(frame, weights, options).binned)
+            frame = alphabetical_references(attributes(Training(frame, weights, options))[1])
             options = MethodOptions.parse(AS_PUBLISHED)
         for name in task.models:
             # Each model gets a frame of its own, so that none is timed on work that another has done.

@@ -101,7 +101,7 @@ def run_viral_load(cohort: Cohort, options: ProtocolOptions, workers: Workers) -
     ]
     arms = [arm for arm, _ in runs]
     return ViralLoadResults(
-        **describe(cohort, options.hide_counts_under),
+        **describe(cohort),
         validation=arms[1].cross_validation,
         paper=PAPER,
         protocol=PROTOCOL,
