@@ -1,4 +1,4 @@
-"""Simulated studies with known truth. Each takes a seed, and says whether each interval covered or each claim was false."""
+"""Simulated studies with known truth. Each takes a seed, and says which intervals covered or claims were false."""
 
 import warnings
 from functools import partial
@@ -29,7 +29,9 @@ def covers(figure, truth):
 
 
 def adjusted(study, column, level=None):
-    return next(row.adjusted for row in study.results.associations if (row.column, row.level) == (column, level))
+    return next(
+        row.adjusted for row in study.results.associations if (row.column, row.level) == (column, level)
+    )
 
 
 def outcomes(rng, log_odds):
@@ -47,13 +49,26 @@ def plain(seed, rows=700, intercept=-1.0, **options):
     def draw(count):
         age, own, noise = rng.normal(size=(3, count))
         stage = rng.choice(3, count, p=[0.5, 0.3, 0.2])
-        columns = {"age": age, "marker": 0.5 * age + own, "noise": noise, "stage": np.array(list("abc"))[stage]}
+        columns = {
+            "age": age,
+            "marker": 0.5 * age + own,
+            "noise": noise,
+            "stage": np.array(list("abc"))[stage],
+        }
         return columns | {"y": outcomes(rng, intercept + 0.6 * age + 0.5 * columns["marker"] + 0.5 * stage)}
 
     study, population = fit(draw(rows), seed, per={"marker": 1}, **options), draw(POPULATION)
-    risk, y, found = risks(study, population), population["y"] == 1, study.results.validation[study.model.name]
+    risk, y, found = (
+        risks(study, population),
+        population["y"] == 1,
+        study.results.validation[study.model.name],
+    )
     flagged = risk >= study.model.threshold
-    truths = {"sensitivity": flagged[y].mean(), "specificity": 1 - flagged[~y].mean(), "flag_rate": flagged.mean()}
+    truths = {
+        "sensitivity": flagged[y].mean(),
+        "specificity": 1 - flagged[~y].mean(),
+        "flag_rate": flagged.mean(),
+    }
     return {
         "odds ratio": covers(adjusted(study, "marker"), np.exp(0.5)),
         "AUC": covers(found["auc"], Ranking(risk, y).auc()),
@@ -65,15 +80,28 @@ def missing_confounder(seed):
     """A drug with no effect, given to the sicker patients, whose severity is 30% missing."""
     rng = generator(seed, "confounder")
     severity = rng.normal(size=1500)
-    columns = {"drug": outcomes(rng, 1.5 * severity), "severity": np.where(rng.random(1500) < 0.3, np.nan, severity)}
-    return {"odds ratio": covers(adjusted(fit(columns | {"y": outcomes(rng, 1.2 * severity - 1)}, seed, folds=2), "drug"), 1)}
+    columns = {
+        "drug": outcomes(rng, 1.5 * severity),
+        "severity": np.where(rng.random(1500) < 0.3, np.nan, severity),
+    }
+    return {
+        "odds ratio": covers(
+            adjusted(fit(columns | {"y": outcomes(rng, 1.2 * severity - 1)}, seed, folds=2), "drug"), 1
+        )
+    }
 
 
 def imputed_interaction(seed):
     rng = generator(seed, "interaction")
     x, z = rng.normal(size=600), rng.integers(2, size=600)
-    columns = {"x": np.where(rng.random(600) < 0.3, np.nan, x), "z": z, "y": outcomes(rng, x * z - 0.3 * x - 0.5)}
-    estimator = om.LogisticModel(missing="impute", imputations=10, interactions=["x:z"], random_state=seed, n_jobs=1)
+    columns = {
+        "x": np.where(rng.random(600) < 0.3, np.nan, x),
+        "z": z,
+        "y": outcomes(rng, x * z - 0.3 * x - 0.5),
+    }
+    estimator = om.LogisticModel(
+        missing="impute", imputations=10, interactions=["x:z"], random_state=seed, n_jobs=1
+    )
     table = pl.DataFrame(columns)
     return {"interaction": covers(estimator.fit(table.drop("y"), table["y"]).details_.coefficients[-1], 1.0)}
 
@@ -82,8 +110,14 @@ def rare_level(seed):
     """A level with no effect, which often has no events, in patients seen three times."""
     rng, patient = generator(seed, "level"), np.arange(900) // 3
     level = np.where(patient < 6, "rare", np.where(patient % 2, "a", "b"))
-    columns = {"level": level, "patient": patient, "y": outcomes(rng, 0.7 * rng.normal(size=300)[patient] - 3)}
-    return {"false claim": bool(adjusted(fit(columns, seed, group="patient", folds=2), "level", "rare").p < 0.05)}
+    columns = {
+        "level": level,
+        "patient": patient,
+        "y": outcomes(rng, 0.7 * rng.normal(size=300)[patient] - 3),
+    }
+    return {
+        "false claim": bool(adjusted(fit(columns, seed, group="patient", folds=2), "level", "rare").p < 0.05)
+    }
 
 
 def hospitals(seed, sizes):
@@ -105,7 +139,11 @@ def grouped_auc(seed, groups, size):
         return {"x": x, "group": group, "y": outcomes(rng, (0.9 + 0.2 * slope) * x + 0.5 * luck - 1)}
 
     study, population = fit(draw(groups, size), seed, group="group"), draw(POPULATION, 1)
-    return {"AUC": covers(study.results.validation["logistic"]["auc"], Ranking(population["x"], population["y"] == 1).auc())}
+    return {
+        "AUC": covers(
+            study.results.validation["logistic"]["auc"], Ranking(population["x"], population["y"] == 1).auc()
+        )
+    }
 
 
 def noise_comparison(seed):
@@ -119,7 +157,11 @@ def verdict(seed, rows=None, strength=None, bend=None):
     """A study of random size, strength and shape: was it called sound, and was it so?"""
     rng = generator(seed, "verdict")
     rows = rows or int(np.exp(rng.uniform(np.log(200), np.log(10_000))))
-    strength, width, intercept = strength or rng.uniform(0.2, 1.5), rng.integers(3, 13), rng.uniform(-2.2, -0.5)
+    strength, width, intercept = (
+        strength or rng.uniform(0.2, 1.5),
+        rng.integers(3, 13),
+        rng.uniform(-2.2, -0.5),
+    )
     bend, model = rng.choice([0, 0, 0.3, 0.7]) if bend is None else bend, rng.choice(["smooth", "logistic"])
 
     def draw(count):

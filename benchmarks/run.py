@@ -22,6 +22,8 @@ SUITES = {
     "scaling": "Large tables",
     "reading": "Reading and scoring",
     "exports": "Exports",
+    "points": "Point score",
+    "records": "Dated records",
     "faers": "FAERS",
     "signals": "FAERS signals",
 }

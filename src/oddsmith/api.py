@@ -173,6 +173,8 @@ def fit(
     not_na: Codes | None = None,
     categorical: Names | None = None,
     numeric: Names | None = None,
+    read_as: Codes | None = None,
+    hidden_rows: Literal["read", "skip"] | None = None,
     seed: int | None = None,
     jobs: int | None = None,
     scheduler: str | None = None,
@@ -224,6 +226,8 @@ def validate(
     not_na: Codes | None = None,
     categorical: Names | None = None,
     numeric: Names | None = None,
+    read_as: Codes | None = None,
+    hidden_rows: Literal["read", "skip"] | None = None,
 ) -> Study[ExternalResults]:
     """Test a saved model on new patients. `None` leaves an option at its default."""
     from oddsmith.study.external import run_validation

@@ -40,7 +40,7 @@ def test_demo_writes_the_documented_results_without_scikit_learn(tmp_path):
     trial = pl.read_csv(demo.PATH)["progressed"]
     counts = {"rows_read": 2139, "rows_used": trial.count(), "events": (trial == "yes").sum(), "event": "yes"}
     assert counts.items() <= results["data"].items()
-    assert list(results["validation"]) == ["logistic", "weighted-chi2", "stepwise", "naive-bayes"]
+    assert list(results["validation"]) == ["smooth", "logistic", "weighted-chi2", "stepwise", "naive-bayes"]
     names = (
         "auc brier log_loss calibration_slope calibration_intercept accuracy balanced_accuracy sensitivity"
     )
@@ -87,7 +87,7 @@ def test_csv_parquet_and_frames_give_the_estimators_risks(data):
 
     rows = patients(gaps=0.1)
     rows.write_parquet("clinic.parquet")
-    expected = om.LogisticModel().fit(rows.drop("y"), rows["y"]).predict_proba(rows.drop("y"))[:, 1]
+    expected = om.SmoothLogistic().fit(rows.drop("y"), rows["y"]).predict_proba(rows.drop("y"))[:, 1]
     for source in (data, "clinic.parquet", rows, pd.read_csv(data)):
         assert om.fit(source, "y", compare="none", bootstrap=0).predict(source)["risk"].to_numpy() == approx(
             expected

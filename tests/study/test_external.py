@@ -12,7 +12,7 @@ from tests.simulated import patients
 
 @pytest.fixture(scope="module")
 def model():
-    return om.fit(patients(1500, gaps=0.1), "y", compare="none", bootstrap=0).model
+    return om.fit(patients(1500, gaps=0.1), "y", model="logistic", compare="none", bootstrap=0).model
 
 
 def sicker():
@@ -23,7 +23,7 @@ def sicker():
 def test_the_command_agrees_with_r_on_held_out_rows(cli, tmp_path):
     rows, r = table("actg175"), answers("actg175")["holdout"]
     tested = np.isin(np.arange(1, len(rows) + 1) % 10, [0, 3, 7])
-    om.fit(rows.filter(~tested), "y", compare="none", bootstrap=0).save(tmp_path / "fit")
+    om.fit(rows.filter(~tested), "y", model="logistic", compare="none", bootstrap=0).save(tmp_path / "fit")
     rows.filter(tested).write_csv(tmp_path / "new.csv")
     assert (
         cli("validate", tmp_path / "fit/model.json", tmp_path / "new.csv", "--out", tmp_path / "out").code

@@ -8,7 +8,7 @@ from pytest import approx
 import oddsmith as om
 from tests.simulated import counted, noise, patients
 
-QUICK = {"compare": "none", "bootstrap": 0}
+QUICK = {"model": "logistic", "compare": "none", "bootstrap": 0}
 
 
 def test_table_one():
@@ -23,11 +23,11 @@ def test_table_one():
     assert table["stage", "gap", None].overall.share == rows["stage"].null_count() / 400
 
 
-def test_a_masked_count_cannot_be_had_by_subtraction():
+def test_small_counts_are_hidden_and_the_rest_rounded():
     rows = counted(a=(50, 40), b=(30, 3), c=(20, 10))
     table = om.fit(rows, "y", hide_counts_under=5, **QUICK).results.table_one
     shown = {row.level: (row.overall.count, row.event.count, row.non_event.count) for row in table}
-    assert shown == {"a": (90, 40, 50), "b": (33, None, None), "c": (30, None, None)}
+    assert shown == {"a": (90, 40, 50), "b": (35, None, None), "c": (30, 10, 20)}
 
 
 def test_odds_ratios_follow_the_reference_and_the_step():

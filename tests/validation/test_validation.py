@@ -17,7 +17,8 @@ from oddsmith.validation import experiment
 from tests.reference import UNSEPARATED, answers, table
 from tests.simulated import patients
 
-QUICK = {"compare": "none", "bootstrap": 0}
+FAST = {"compare": "none", "bootstrap": 0}
+QUICK = {"model": "logistic", **FAST}
 
 
 def numbers(rows=600):
@@ -57,7 +58,7 @@ def test_cross_validation_equals_a_plain_loop():
 def test_a_base_rate_model_scores_one_half():
     rows = patients().select("noise", "y")
     assert (
-        om.fit(rows, "y", model="naive-bayes", **QUICK).results.validation["naive-bayes"]["auc"].estimate
+        om.fit(rows, "y", model="naive-bayes", **FAST).results.validation["naive-bayes"]["auc"].estimate
         == 0.5
     )
 
@@ -79,7 +80,7 @@ def test_failed_resamples_are_counted_and_shown(monkeypatch):
         return logistic(training, always_firth=always_firth)
 
     monkeypatch.setattr("oddsmith.methods.logistic.logistic", fails_in_two_folds)
-    study = om.fit(numbers(), "y", model="firth", jobs=1, **QUICK)
+    study = om.fit(numbers(), "y", model="firth", jobs=1, **FAST)
     assert [(run.planned, run.failed, run.reason) for run in study.results.resamples] == [
         (10, 2, "No luck in 3.")
     ]
@@ -116,7 +117,7 @@ def test_holdout_repeats_and_subgroups():
 
 def test_cluster_robust_errors_agree_with_statsmodels():
     rng = np.random.default_rng(0)
-    rows = numbers(900).with_columns(patient=pl.Series(rng.integers(200, size=900)))
+    rows = numbers(900).with_columns(patient=pl.Series(np.arange(900) // 3))
     x, groups = sm.add_constant(rows.select("age", "dose", "noise").to_numpy()), rows["patient"].to_numpy()
     expected = sm.Logit(rows["y"].to_numpy(), x).fit(disp=0, cov_type="cluster", cov_kwds={"groups": groups})
     details = om.fit(rows, "y", group="patient", **QUICK).results.details["logistic"]
@@ -127,7 +128,9 @@ def test_cluster_robust_errors_agree_with_statsmodels():
 def test_a_patients_copies_neither_flatter_a_model_nor_narrow_its_intervals():
     once = numbers(300).with_row_index("patient")
     single, copied = (
-        om.fit(rows, "y", group="patient", compare="forest", folds=2, bootstrap=0).results.validation
+        om.fit(
+            rows, "y", group="patient", model="logistic", compare="forest", folds=2, bootstrap=0
+        ).results.validation
         for rows in (once, pl.concat([once] * 4))
     )
     assert copied["forest"]["auc"].estimate < 0.75
@@ -146,7 +149,7 @@ def test_stability_counts_selections():
 
 
 def test_a_weighted_model_is_never_saved_without_plain_logistic_beside_it():
-    results = om.fit(table("glow500"), "y", model="weighted-chi2", **QUICK).results
+    results = om.fit(table("glow500"), "y", model="weighted-chi2", **FAST).results
     floor, own = results.baselines["weighted-chi2"], results.validation["weighted-chi2"]
     assert "worse than plain logistic" in results.verdict.reasons[0].text
     assert floor.logistic_at_same_flag_rate["flag_rate"].estimate == approx(own["flag_rate"].estimate)

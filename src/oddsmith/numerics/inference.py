@@ -6,6 +6,9 @@ import numpy as np
 
 from oddsmith.numerics.linalg import invert
 
+DOMINANT_CLUSTER = 0.25
+"""A share of all the information."""
+
 
 def chi_square_p(statistic: float, df: int) -> float:
     from scipy.special import chdtrc
@@ -52,13 +55,15 @@ def bias_reduced(
 ) -> tuple[np.ndarray, np.ndarray]:
     """Bell and McCaffrey's (2002) sandwich, CR2, and Satterthwaite's degrees of freedom for each contrast.
 
-    `information` is (clusters, parameters, parameters) and `scores` (clusters, parameters).
+    `information` is (clusters, parameters, parameters) and `scores` (clusters, parameters). Where one cluster
+    dominates, its luck hides in the estimates, so the sandwich is the jackknife's, CR3 (Hansen 2025).
     """
     root = np.linalg.cholesky(invert(information.sum(axis=0))[0])
     leverages = root.T @ information @ root
     values, vectors = np.linalg.eigh(leverages)
     # What one cluster alone determines leaves no residual to scale up.
-    scales = np.where(values < 1 - 1e-8, np.maximum(1 - values, 1e-8) ** -0.5, 0.0)
+    power = -1.0 if values.mean(axis=1).max() > DOMINANT_CLUSTER else -0.5
+    scales = np.where(values < 1 - 1e-8, np.maximum(1 - values, 1e-8) ** power, 0.0)
     adjust = (vectors * scales[:, None]) @ vectors.transpose(0, 2, 1)
     adjusted = np.einsum("gij,gj->gi", adjust, scores @ root) @ root.T
     pulls = adjust @ (contrasts @ root).T
