@@ -219,7 +219,7 @@ def _steps(layout: SmoothLayout, fit: RidgeFit, *, learned: bool) -> list[str]:
             else "Each entered as a line, there being too few events for so many curves."
         )
     how = (
-        "whose variance, alike within each kind of term, was chosen by approximate marginal likelihood (MacKay's update)"
+        "whose variance was chosen by approximate marginal likelihood, pooled within each kind of term"
         if learned
         else "whose variance was fixed"
     )

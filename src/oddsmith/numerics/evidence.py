@@ -30,7 +30,7 @@ DRIFT = 1.4
 # The first few steps update the prior several times, which is quicker but can swing. The last leave it alone, so
 # that what remains is a concave problem, which must converge.
 HASTY_STEPS, HASTY_UPDATES = 4, 3
-LEARNING_STEPS, MOST_STEPS = 60, 200
+LEARNING_STEPS, MOST_STEPS = 60, 500
 
 
 @dataclass(frozen=True)
