@@ -143,7 +143,7 @@ def test_formulas_that_were_never_calculated_are_refused(read):
         book.active.append(row)
     book.save(bare)
     for content in (bare.getvalue(), sheet(lambda data: data.write_column(1, 1, ["=A2*2"] * 12))):
-        with pytest.raises(InputError, match=r"formulas under 'x' in a\.xlsx have never been calculated"):
+        with pytest.raises(InputError, match="formulas under 'x' have never been calculated"):
             read(content, "a.xlsx")
     saved = sheet(lambda data: [data.write_formula(row, 1, "=A2-30", value=row - 1) for row in range(1, 13)])
     assert read(saved, "a.xlsx").frame["x"].to_list() == list(range(12))

@@ -38,7 +38,7 @@ def read_table(source: Any, **options: Any) -> pl.DataFrame:
         columns = parallel_map(_public, table.columns.values())
     for finding in table.findings:
         if finding.severity == "warning":
-            unread = table.columns[finding.column].unread if finding.column else None
+            unread = table.columns[finding.column].unread if finding.column in table.columns else None
             warnings.warn(with_unread(finding, unread).message, OddsmithWarning, stacklevel=2)
     return pl.DataFrame(dict(zip(table.columns, columns, strict=True)))
 

@@ -75,6 +75,7 @@ def stream_patients(model: ModelFile, data: Any, options: ReadOptions) -> Iterat
     """The rows of a file or data frame in batches, so that any number can be scored in little memory."""
     source = open_source(data, options, [column.name for column in model.inputs])
     inputs, hints = _match_inputs(model, source), hints_of(source, options)
+    raise_stops(source.name, (note for note in source.notes if note.column in inputs.values()))
     batches = (batch for batch in source.batches() if batch.height)
     if (first := next(batches, None)) is None:
         raise no_rows(source.name)

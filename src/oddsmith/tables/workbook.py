@@ -2,7 +2,7 @@
 
 import datetime as dt
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from itertools import compress
 from typing import Any, BinaryIO
 
@@ -25,7 +25,7 @@ from oddsmith.tables.damage import parsing
 from oddsmith.tables.distinct import whole_if_possible
 from oddsmith.tables.header import HEAD_ROWS, find_header, name_columns
 from oddsmith.tables.limits import MOST_SHEET_CELLS, check_cells
-from oddsmith.tables.names import counted, listed, name_key, pick_part, which_part
+from oddsmith.tables.names import counted, name_key, pick_part, which_part
 from oddsmith.tables.options import ReadOptions
 from oddsmith.tables.source import Source
 from oddsmith.tables.workbook_survey import Span, Survey
@@ -58,7 +58,7 @@ def open_workbook(
         pl.DataFrame({str(p): c for p, c in enumerate(columns)}), header.names, source, first=True, last=True
     )
     patients = np.flatnonzero(keep) + header.first_data_row
-    _refuse_uncalculated(survey, patients, header.names, sheet, name)
+    source.notes += _uncalculated(survey, patients, header.names, sheet)
     if len(hidden := np.intersect1d(patients, survey.hidden_rows)):
         _tell_hidden(source, len(hidden), options.hidden_rows)
         keep[hidden - header.first_data_row] = options.hidden_rows != "skip"
@@ -97,16 +97,17 @@ def _tell_hidden(source: Source, rows: int, choice: str | None) -> None:
     )
 
 
-def _refuse_uncalculated(
-    survey: Survey, patients: np.ndarray, names: Sequence[str], sheet: CalamineSheet, file: str
-) -> None:
+def _uncalculated(
+    survey: Survey, patients: np.ndarray, names: Sequence[str], sheet: CalamineSheet
+) -> Iterator[Finding]:
     rows, left = set(patients.tolist()) if survey.uncalculated else (), sheet.start[1] if sheet.start else 0
-    places = sorted({column - left for row, column in survey.uncalculated if row in rows})
-    if columns := [names[place] for place in places if 0 <= place < len(names) and names[place]]:
-        raise InputError(
-            f"The formulas under {listed(columns)} in {file} have never been calculated, so they have no values. "
-            "Open it in a spreadsheet, recalculate it and save it."
+    places = {column - left for row, column in survey.uncalculated if row in rows}
+    for name in (name for place, name in enumerate(names) if name and place in places):
+        message = (
+            f"The formulas under {name!r} have never been calculated, so they have no values. Open the file in a "
+            "spreadsheet, recalculate it and save it."
         )
+        yield Finding("uncalculated", "stop", name, message)
 
 
 def _typed(cells: Sequence[Any]) -> pl.Series:
