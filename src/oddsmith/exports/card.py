@@ -1,86 +1,63 @@
-"""The score card as a page to print."""
+"""The score card as one A4 page."""
 
 import math
-from dataclasses import dataclass
+from itertools import accumulate
 
+from oddsmith.errors import InputError
 from oddsmith.exports import wording
-from oddsmith.exports.options import PointsOptions
 from oddsmith.exports.pages import page
-from oddsmith.exports.points import Answer, CardReading, Item, build_card
-from oddsmith.model.inputs import MOST_HIDDEN, Input
+from oddsmith.exports.points import REMEDY, Card, build_card
+from oddsmith.model.inputs import MOST_HIDDEN
 from oddsmith.model.schema import ModelFile
+from oddsmith.options import Options
 
-GRID_COLUMNS = 11
-READING_COLUMNS = 6
-
-
-@dataclass(frozen=True)
-class Grid:
-    """An interaction's points, or as many of their columns as fit across a page."""
-
-    down: Input
-    across: Input
-    headings: list[str]
-    rows: list[tuple[str, list[int]]]
+# In CSS pixels: the page inside its margins, and the sizes of type that it may be printed in.
+WIDTH, HEIGHT = 718, 1046
+TYPE_SIZES = (15, 14, 13, 12, 11, 10, 9)
 
 
-def render(model: ModelFile, options: PointsOptions) -> str:
-    card = build_card(model, options.max_points, options.max_bands)
-    lines = [(_totals(reading), _risk(model, reading.risk), reading.predicted) for reading in card.readings]
-    height = math.ceil(len(lines) / READING_COLUMNS)
+def render(model: ModelFile, options: Options) -> str:
+    card = build_card(model)
+    size = next((size for size in TYPE_SIZES if size * _height(model, card, WIDTH / size) <= HEIGHT), None)
+    if size is None:
+        raise InputError(f"This model has too many answers for a card of one page. {REMEDY}")
     # Rounded up, so that the stated error stays true.
-    error = math.ceil(card.largest_error * 1000) / 1000
+    error = math.ceil((card.largest_error or 0.0) * 1000) / 1000
     return page(
         "card.html",
         model,
-        lists=[item for item in card.items if len(item.inputs) == 1],
-        grids=[_grids(item) for item in card.items if len(item.inputs) == 2],
-        readings=[lines[top : top + height] for top in range(0, len(lines), height)],
+        card=card,
+        size=size,
         predicted_from=next((reading.first for reading in card.readings if reading.predicted), None),
         error=f"{100 * error:.1f} percentage points" if model.calibrated else f"{error:.3f}",
-        gap_weights=_gap_weights(model),
-        most_hidden=round(100 * MOST_HIDDEN),
-        answer=_answer,
+        most_blanks=_most_blanks(card),
     )
 
 
-def _answer(column: Input, answer: Answer) -> str:
-    if answer is None:
-        return "Not recorded" + (f" (or {', '.join(column.na)})" if column.na else "")
-    if column.kind == "numeric":
-        return str(answer)
-    aliases = [alias for alias, level in column.aliases.items() if level == answer]
-    return f"{answer} (or {', '.join(aliases)})" if aliases else str(answer)
+def _most_blanks(card: Card) -> int | None:
+    """How many blanks can never hide too much; None where no number of them can."""
+    hidden = [question.column.hidden_variance for question in card.questions if question.blank is not None]
+    reached = accumulate(sorted(hidden, reverse=True))
+    return next((count for count, share in enumerate(reached) if share > MOST_HIDDEN), None)
 
 
-def _grids(item: Item) -> list[Grid]:
-    """Lay an interaction out with its longer side across the page if it fits there, and otherwise down."""
-    sides = [list(dict.fromkeys(entry.answers[side] for entry in item.entries)) for side in (0, 1)]
-    fits = max(map(len, sides)) <= GRID_COLUMNS
-    order = 1 if (len(sides[1]) >= len(sides[0])) == fits else -1
-    (down, across), (rows, columns) = item.inputs[::order], sides[::order]
-    points = {entry.answers[::order]: entry.points for entry in item.entries}
-    grids = []
-    for start in range(0, len(columns), GRID_COLUMNS):
-        shown = columns[start : start + GRID_COLUMNS]
-        body = [(_answer(down, row), [points[row, column] for column in shown]) for row in rows]
-        grids.append(Grid(down, across, [_answer(across, column) for column in shown], body))
-    return grids
+def _height(model: ModelFile, card: Card, width: float) -> float:
+    """A generous guess at the height of card.css's layout. Lengths are in ems."""
+
+    def lines(text: str, room: float) -> int:
+        return math.ceil(_length(text) / room)
+
+    height = 21 + 2.2 * lines(wording.subject(model), width / 1.7) + 1.3 * math.ceil(330 / width)
+    height += sum(0.8 + 1.3 * lines(caveat, width - 2) for caveat in wording.caveats(model))
+    for question in card.questions:
+        room, rows, used = 0.72 * width - 4.5, 0, math.inf
+        for answer in (*(answer for answer, _ in question.answers), wording.blank(question.column) + " no risk"):
+            needed = _length(answer) + 3
+            rows, used = (rows + math.ceil(needed / room), needed) if used + needed > room else (rows, used + needed)
+        name = lines(f"{wording.label(question.column)} ({wording.unit(question.column)})", 0.24 * width)
+        height += 0.6 + max(1.9 * rows, 1.3 * name + 1.1 * (question.column.kind == "numeric"))
+    return height + 3.4 * math.ceil(len(card.readings) / (width // 4.4 - 1))
 
 
-def _gap_weights(model: ModelFile) -> list[tuple[str, int]]:
-    """How much each gap hides, rounded up; empty where gaps that can be scored never hide too much."""
-    columns = [column for column in model.inputs if 0 < column.hidden_variance <= MOST_HIDDEN]
-    if sum(column.hidden_variance for column in columns) <= MOST_HIDDEN:
-        return []
-    return [(wording.label(column), math.ceil(round(100 * column.hidden_variance, 9))) for column in columns]
-
-
-def _totals(reading: CardReading) -> str:
-    return str(reading.first) if reading.first == reading.last else f"{reading.first}–{reading.last}"
-
-
-def _risk(model: ModelFile, risk: float) -> str:
-    if not model.calibrated:
-        return f"{risk:.3f}".removesuffix("0")
-    return "<0.1%" if risk == 0 else ">99.9%" if risk == 1 else f"{wording.plain(100 * risk, 3)}%"
+def _length(text: str) -> float:
+    return sum(0.72 if letter.isupper() else 0.56 if letter < "\u1100" else 1.0 for letter in text)

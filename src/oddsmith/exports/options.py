@@ -27,16 +27,7 @@ class WorkbookOptions(Options):
     """How many patients the workbook has room for."""
 
 
-class PointsOptions(Options):
-    """With --to points."""
-
-    max_points: int | None = Field(default=None, ge=1, le=1000)
-    """The points that the weightiest answer earns. By default, the fewest that cost little accuracy."""
-    max_bands: int = Field(default=20, ge=2, le=100)
-    """The most bands that a number is cut into. More make a longer card with a smaller error."""
-
-
-class ExportOptions(PointsOptions, WorkbookOptions, SqlOptions):
+class ExportOptions(WorkbookOptions, SqlOptions):
     """Every export's options."""
 
 
@@ -49,7 +40,7 @@ class Target(NamedTuple):
 
 TARGETS = {
     "calculator": Target("calculator", (".html", ".htm"), Options),
-    "points": Target("card", (".html", ".htm"), PointsOptions),
+    "points": Target("card", (".html", ".htm"), Options),
     "xlsx": Target("workbook", (".xlsx",), WorkbookOptions),
     "sql": Target("sql", (), SqlOptions),
 }

@@ -1,193 +1,174 @@
-"""Whole points for each answer, and the largest error that they cause.
+"""A model of bands and levels as whole points for each answer, and the risk of each total.
 
-After Sullivan, Massaro and D'Agostino (Statistics in Medicine, 2004), a point is a fixed step of log-odds.
-Each entry on the card keeps the least and most that the model can give the patients it covers. Summing
-those, for every way of reaching each total, bounds the model's risk for any patient with that total.
+A point is a fixed step of log-odds (Sullivan, Massaro and D'Agostino, Statistics in Medicine, 2004). A point
+score's effects are whole steps already. Another model's are rounded, and the least and most log-odds behind
+each total, over every way of reaching it, give the largest error.
 """
 
-import math
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
-from itertools import groupby, product
+from dataclasses import dataclass
+from itertools import groupby
 
 import numpy as np
 
-from oddsmith.exports.bands import Band, curve_bands, even_bands, extremes, own_bands, whole_range
-from oddsmith.model.inputs import MOST_HIDDEN, Input
+from oddsmith.errors import InputError
+from oddsmith.exports.formula import as_typed
+from oddsmith.exports.wording import label, plain
+from oddsmith.model.inputs import MOST_HIDDEN, CategoricalInput, Input, NumericInput
 from oddsmith.model.schema import ModelFile
-from oddsmith.model.terms import BinsTerm, InteractionTerm, LevelsTerm, LinearTerm, SplineTerm, Term
+from oddsmith.model.terms import BinsTerm, LevelsTerm
 from oddsmith.numerics.link import expit
 
-SCALES = (10, 20, 30, 50, 100)
-# A smaller scale is easier to add up, and is chosen if its largest error is near the finest scale's:
-# within this share of it, or this much risk.
-AFFORDABLE_SHARE, AFFORDABLE_RISK = 0.2, 0.01
-MOST_GRID_BANDS = 10
-Answer = Band | str | None
-"""A band of a number, a level, or `None` for a gap."""
+LARGEST_ERROR = 0.03
+EXACT_SCALES = range(1, 61)
+ROUNDED_SCALES = (10, 20, 50, 100)
+"""The points of the weightiest answer. The first is taken whose error is under half the largest allowed."""
+MOST_NAMES = 12
+REMEDY = "Fit again with --model points for a short score, or export this model --to calculator."
 
 
 @dataclass(frozen=True)
-class Entry:
-    """An answer, or a pair of them, and the least and most that it adds to the log-odds."""
-
-    answers: tuple[Answer, ...]
-    least: float
-    most: float
-    points: int = 0
-
-    @property
-    def middle(self) -> float:
-        return (self.least + self.most) / 2
-
-
-@dataclass(frozen=True)
-class Item:
-    """One table of the card. An answer with no entry cannot be scored."""
-
-    inputs: tuple[Input, ...]
-    entries: tuple[Entry, ...]
+class Question:
+    column: Input
+    answers: list[tuple[str, int]]
+    """Each answer in words, and its points."""
+    blank: int | None
+    """The points of an answer that was not recorded; None where the card can then give no risk."""
 
 
 @dataclass(frozen=True)
 class CardReading:
-    """A line of the points-to-risk table."""
+    """A run of totals that show the same risk."""
 
     first: int
     last: int
     risk: float
     predicted: bool
 
+    @property
+    def totals(self) -> str:
+        return str(self.first) if self.first == self.last else f"{self.first}–{self.last}"
+
 
 @dataclass(frozen=True)
 class Card:
-    items: tuple[Item, ...]
-    readings: tuple[CardReading, ...]
-    largest_error: float
-    """No patient whom the card scores has a risk under the model further than this from the card's."""
+    questions: list[Question]
+    readings: list[CardReading]
+    origin: float
+    step: float
+    """The log-odds of a total are `origin + step * total`."""
+    largest_error: float | None
+    """No patient's risk under the model is further than this from the card's. None where points are exact."""
 
 
-def build_card(model: ModelFile, max_points: int | None, max_bands: int) -> Card:
-    items = _items(model, max_bands)
-    cards = [_scaled(model, items, scale) for scale in ([max_points] if max_points else SCALES)]
-    least = cards[-1].largest_error
-    affordable = least + max(AFFORDABLE_SHARE * least, AFFORDABLE_RISK)
-    return next(card for card in cards if card.largest_error <= affordable)
+def build_card(model: ModelFile) -> Card:
+    terms = [term for term in model.terms if isinstance(term, BinsTerm | LevelsTerm)]
+    if other := next((term for term in model.terms if term not in terms), None):
+        names = " × ".join(label(model.input(name)) for name in other.inputs)
+        raise InputError(f"A card takes only bands and levels, and this model's {names} is neither. {REMEDY}")
+    effects = [np.array([*term.effects, *[term.missing] * _scores_blank(model, term)]) for term in terms]
+    widest = max(map(np.ptp, effects), default=0.0) or 1.0
+    rises = np.concatenate([[0.0], *(each - each.min() for each in effects)]) / widest
+    for scale in EXACT_SCALES:
+        if np.abs(rises * scale - np.rint(rises * scale)).max() < 1e-9:
+            return _card(model, terms, effects, widest / scale, exact=True)
+    for scale in ROUNDED_SCALES:
+        card = _card(model, terms, effects, widest / scale, exact=False)
+        if (error := card.largest_error or 0.0) < LARGEST_ERROR / 2:
+            break
+    if error >= LARGEST_ERROR:
+        raise InputError(
+            f"Whole points would put this model's risk up to {100 * error:.1f} percentage points out, and a "
+            f"card must stay under {100 * LARGEST_ERROR:g}. {REMEDY}"
+        )
+    return card
 
 
-def _items(model: ModelFile, max_bands: int) -> list[Item]:
-    spans = {
-        place: float(np.ptp(extremes(term, whole_range(column))))
-        for place, term in enumerate(model.terms)
-        if isinstance(term, LinearTerm | SplineTerm)
-        and (column := model.input(term.inputs[0])).kind == "numeric"
-    }
-    # For a given length of card, the error is least with bands in proportion to the root of the span.
-    widest = max(spans.values(), default=0.0) or 1.0
-    bands = {place: math.ceil(max_bands * math.sqrt(span / widest)) or 1 for place, span in spans.items()}
-    items = [_item(model, term, bands.get(place, max_bands)) for place, term in enumerate(model.terms)]
-    # An input with no term earns nothing, but an unknown or implausible answer to it still stops the scoring.
-    used = {name for term in model.terms for name in term.inputs}
-    for column in model.inputs:
-        if column.name not in used:
-            answers = [*_answers(column, 1), *([None] if column.hidden_variance <= MOST_HIDDEN else [])]
-            items.append(Item((column,), tuple(Entry((answer,), 0.0, 0.0) for answer in answers)))
-    return items
-
-
-def _answers(column: Input, bands: int) -> Sequence[Answer]:
-    return column.levels if column.kind == "categorical" else even_bands(column, bands)
-
-
-def _item(model: ModelFile, term: Term, bands: int) -> Item:
-    columns = tuple(map(model.input, term.inputs))
-    first = columns[0]
-    if isinstance(term, InteractionTerm):
-        return Item(columns, _grid(term, columns, min(bands, MOST_GRID_BANDS)))
-    if first.kind == "categorical":
-        assert isinstance(term, LevelsTerm)
-        entries = [Entry((level,), e, e) for level, e in zip(first.levels, term.effects, strict=True)]
-    elif isinstance(term, BinsTerm):
-        entries = [Entry((band,), effect, effect) for band, effect in own_bands(first, term)]
-    else:
-        assert not isinstance(term, LevelsTerm)
-        cut = curve_bands(first, term, bands) if isinstance(term, SplineTerm) else even_bands(first, bands)
-        entries = [Entry((band,), *extremes(term, band)) for band in cut]
-    if _scores_gap(term, first):
-        entries.append(Entry((None,), term.missing, term.missing))
-    return Item(columns, tuple(entries))
-
-
-def _scores_gap(term: Term, column: Input) -> bool:
+def _scores_blank(model: ModelFile, term: BinsTerm | LevelsTerm) -> bool:
     """A gap that the model fills from the other answers has no one number of points."""
-    return not term.fill and column.hidden_variance <= MOST_HIDDEN
+    return not term.fill and model.input(term.inputs[0]).hidden_variance <= MOST_HIDDEN
 
 
-def _grid(term: InteractionTerm, columns: Sequence[Input], bands: int) -> tuple[Entry, ...]:
-    sides = [[*_answers(column, bands), *([None] if _scores_gap(term, column) else [])] for column in columns]
-    entries = []
-    for cell in product(*map(enumerate, sides)):
-        answers = tuple(answer for _, answer in cell)
-        if None in answers:
-            entries.append(Entry(answers, term.missing, term.missing))
-            continue
-        # A product of straight lines is least and most at the corners of the cell.
-        ends = [(answer.low, answer.high) if isinstance(answer, Band) else (place,) for place, answer in cell]
-        effects = term.known(*map(np.array, zip(*product(*ends), strict=True)))
-        entries.append(Entry(answers, float(effects.min()), float(effects.max())))
-    return tuple(entries)
-
-
-def _scaled(model: ModelFile, items: Sequence[Item], scale: int) -> Card:
-    """The card on which the weightiest item runs from 0 to `scale` points."""
-    step = max((np.ptp([entry.middle for entry in item.entries]) for item in items), default=0) / scale or 1.0
-    rounded = [_rounded(item, step) for item in items]
-    least, most = _reach(model.intercept, rounded)
+def _card(
+    model: ModelFile,
+    terms: Sequence[BinsTerm | LevelsTerm],
+    effects: Sequence[np.ndarray],
+    step: float,
+    *,
+    exact: bool,
+) -> Card:
+    points = [np.rint((each - each.min()) / step).astype(np.intp) for each in effects]
+    least, most = _reach(model.intercept, effects, points)
     totals = np.flatnonzero(np.isfinite(least))
-    origin = model.intercept + sum(_offset(item, step) for item in rounded)
+    # A question's 0 points are placed so that its errors either way are equal.
+    misses = [each - step * earned for each, earned in zip(effects, points, strict=True)]
+    origin = model.intercept + sum((miss.min() + miss.max()) / 2 for miss in misses)
     risks = expit(origin + step * totals)
-    shown = np.where((risks < 0.0095) | (risks > 0.9905), risks.round(3), risks.round(2))
+    shown = np.where(exact | (risks < 0.0095) | (risks > 0.9905), risks.round(3), risks.round(2))
     error = np.maximum(expit(most[totals]) - shown, shown - expit(least[totals])).max()
     lines = zip(totals.tolist(), shown.tolist(), (risks >= model.threshold).tolist(), strict=True)
     readings = []
     for (risk, predicted), group in groupby(lines, key=lambda line: line[1:]):
         run = [line[0] for line in group]
         readings.append(CardReading(run[0], run[-1], risk, predicted))
-    return Card(tuple(rounded), tuple(readings), float(error))
+    questions = [_question(model, term, earned.tolist()) for term, earned in zip(terms, points, strict=True)]
+    return Card(questions, readings, origin, step, None if exact else float(error))
 
 
-def _rounded(item: Item, step: float) -> Item:
-    """Give each entry its points, and join neighbouring bands that earn the same."""
-    floor = min(entry.middle for entry in item.entries)
-    entries: list[Entry] = []
-    for entry in item.entries:
-        entry = replace(entry, points=round((entry.middle - floor) / step))
-        match entries[-1].answers + entry.answers if entries and len(item.inputs) == 1 else ():
-            case (Band() as lower, Band() as upper) if (
-                entries[-1].points == entry.points and lower.high == upper.low
-            ):
-                last = entries.pop()
-                least, most = min(last.least, entry.least), max(last.most, entry.most)
-                entry = Entry((lower.through(upper),), least, most, entry.points)
-        entries.append(entry)
-    return Item(item.inputs, tuple(entries))
-
-
-def _offset(item: Item, step: float) -> float:
-    """The log-odds that the item's 0 points stand for, placed so that its errors either way are equal."""
-    errors = [end - step * entry.points for entry in item.entries for end in (entry.least, entry.most)]
-    return (min(errors) + max(errors)) / 2
-
-
-def _reach(intercept: float, items: Sequence[Item]) -> tuple[np.ndarray, np.ndarray]:
+def _reach(
+    intercept: float, effects: Sequence[np.ndarray], points: Sequence[np.ndarray]
+) -> tuple[np.ndarray, np.ndarray]:
     """The least and most log-odds of a patient with each total; infinite where there is no such patient."""
     least, most = np.array([intercept]), np.array([intercept])
-    for item in items:
-        size = len(least) + max(entry.points for entry in item.entries)
+    for own, earned in zip(effects, points, strict=True):
+        size = len(least) + earned.max()
         lower, upper = np.full(size, np.inf), np.full(size, -np.inf)
-        for entry in item.entries:
-            moved = slice(entry.points, entry.points + len(least))
-            lower[moved] = np.minimum(lower[moved], least + entry.least)
-            upper[moved] = np.maximum(upper[moved], most + entry.most)
+        for effect, moved in zip(own, earned, strict=True):
+            reached = slice(moved, moved + len(least))
+            lower[reached] = np.minimum(lower[reached], least + effect)
+            upper[reached] = np.maximum(upper[reached], most + effect)
         least, most = lower, upper
     return least, most
+
+
+def _question(model: ModelFile, term: BinsTerm | LevelsTerm, points: list[int]) -> Question:
+    column = model.input(term.inputs[0])
+    blank = points.pop() if _scores_blank(model, term) else None
+    if column.kind == "categorical":
+        return Question(column, _levels(column, points), blank)
+    assert isinstance(term, BinsTerm)
+    return Question(column, _bands(column, term, points), blank)
+
+
+def _levels(column: CategoricalInput, points: list[int]) -> list[tuple[str, int]]:
+    """Where the names are many, those with the commonest points become "Any other"."""
+    by_level = dict(zip(column.levels, points, strict=True))
+    answers = []
+    for level, earned in by_level.items():
+        aliases = [alias for alias, meant in column.aliases.items() if meant == level]
+        answers.append((f"{level} (or {', '.join(aliases)})" if aliases else level, earned))
+    earnings = [*points, *(by_level[level] for level in column.aliases.values())]
+    usual = int(np.bincount(earnings).argmax())
+    if earnings.count(usual) <= MOST_NAMES:
+        return answers
+    return [*(answer for answer in answers if answer[1] != usual), ("Any other", usual)]
+
+
+def _bands(column: NumericInput, term: BinsTerm, points: list[int]) -> list[tuple[str, int]]:
+    """The term's bins, with neighbours joined where they earn the same. The outer two have no end."""
+    if (column.plausible_low, column.plausible_high) == (column.low, column.high):
+        # Training held only these two values.
+        places = np.digitize([column.low, column.high], term.cuts, right=term.closed == "right")
+        return [(plain(column.low), points[places[0]]), (plain(column.high), points[places[1]])]
+    changes = np.flatnonzero(np.diff(points)).tolist()
+    if not changes:
+        return [("Any value", points[0])]
+    cuts = [as_typed(term.cuts[at], ">" if term.closed == "right" else ">=") for at in changes]
+    starts = [plain(cut) if sign == ">=" else f"over {plain(cut)}" for cut, sign in cuts]
+    ends = [f"under {plain(cut)}" if sign == ">=" else plain(cut) for cut, sign in cuts]
+    words = [
+        ends[0] + " or less" * (cuts[0][1] == ">"),
+        *(f"{start} to {end}" for start, end in zip(starts, ends[1:], strict=False)),
+        starts[-1] + " or more" * (cuts[-1][1] == ">="),
+    ]
+    return list(zip(words, [points[0], *(points[at + 1] for at in changes)], strict=True))

@@ -15,14 +15,17 @@ def noun(model: ModelFile) -> str:
     return "risk" if model.calibrated else "score"
 
 
-def event(model: ModelFile) -> str:
-    if model.event_at_least is not None:
-        return f"{model.outcome} ≥ {plain(model.event_at_least)}"
-    return f"{model.outcome} = {model.event}"
-
-
 def subject(model: ModelFile) -> str:
-    return f"{'Risk of' if model.calibrated else 'Score for'} {event(model)}"
+    return f"{'Risk of' if model.calibrated else 'Score for'} {model.outcome_phrase()}"
+
+
+def written(model: ModelFile, risk: float) -> str:
+    """A risk that is already rounded, as a card shows it."""
+    if not model.calibrated:
+        return f"{risk:.3f}"
+    if risk in (0, 1):
+        return ">99.9%" if risk else "<0.1%"
+    return f"{plain(100 * risk, 3)}%"
 
 
 def caveats(model: ModelFile) -> tuple[str, ...]:
@@ -38,6 +41,10 @@ def provenance(model: ModelFile) -> str:
 
 def label(column: Input) -> str:
     return column.label or column.name
+
+
+def blank(column: Input) -> str:
+    return "Not recorded" + (f" (or {', '.join(column.na)})" if column.na else "")
 
 
 def unit(column: Input) -> str:

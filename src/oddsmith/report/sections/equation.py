@@ -6,6 +6,8 @@ from itertools import pairwise, product
 
 import numpy as np
 
+from oddsmith.exports import wording
+from oddsmith.exports.points import build_card
 from oddsmith.model.inputs import NumericInput
 from oddsmith.model.schema import ModelFile
 from oddsmith.model.terms import (
@@ -27,6 +29,8 @@ CURVE_ERROR = 5e-6
 
 
 def blocks(model: ModelFile) -> list[Block]:
+    if is_score(model):
+        return _score(model)
     output, written = "risk" if model.calibrated else "score", written_out(model)
     groups = [
         Group(title(model, term), rows).compact()
@@ -65,6 +69,31 @@ def blocks(model: ModelFile) -> list[Block]:
             (0, 1),
         ),
         _fills(model),
+    ]
+
+
+def is_score(model: ModelFile) -> bool:
+    return model.name == "points"
+
+
+def _score(model: ModelFile) -> list[Block]:
+    """A point score is its items and the risk of each total."""
+    card, noun = build_card(model), wording.noun(model)
+    groups = []
+    for question, term in zip(card.questions, model.terms, strict=True):
+        blank = f"no {noun}" if question.blank is None else question.blank
+        answers = [*question.answers, (wording.blank(question.column), blank)]
+        groups.append(Group(title(model, term), [Row([answer, str(points)]) for answer, points in answers]))
+    totals = [
+        Row([each.totals, wording.written(model, each.risk), model.event if each.predicted else model.non_event])
+        for each in card.readings
+    ]
+    total = f"{_number(card.origin)} {_signed(card.step)} × total"
+    return [
+        Formula([f"{noun} = 1 / (1 + exp(-S))", f"S = {total}"]),
+        Points([("note", note) for note in model.notes]),
+        Table("The score", ["Answer", "Points"], groups, "Add the points of the patient's answers."),
+        Table(f"The {noun} of each total", ["Total", text.capital(noun), "Predicted"], totals, prose=(0, 2)),
     ]
 
 

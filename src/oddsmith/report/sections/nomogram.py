@@ -14,7 +14,7 @@ from oddsmith.model.terms import BinsTerm, InteractionTerm, NumberTerm, Term
 from oddsmith.report import text
 from oddsmith.report.charts import BLUE, RULE, Axis, Line, Mark, Pen, Words, round_values, uprights
 from oddsmith.report.document import Block, Group, Row, Table
-from oddsmith.report.sections.equation import bin_labels, levels, title
+from oddsmith.report.sections.equation import bin_labels, is_score, levels, title
 
 AXIS = Axis("", -7, 107, [(points, "") for points in range(0, 101, 10)])
 LETTER = 1.3
@@ -45,7 +45,7 @@ def blocks(model: ModelFile) -> list[Block]:
     by_term = [list(_rulers(model, term)) for term in model.terms]
     spans = [(min(r.span[0] for r in rulers), max(r.span[1] for r in rulers)) for rulers in by_term]
     per_point = max((high - low for low, high in spans), default=0.0) / 100
-    if per_point < 1e-9:
+    if per_point < 1e-9 or is_score(model):
         return []
     rows: list[Row] = []
     crowded, computed = [], []
