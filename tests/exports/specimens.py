@@ -237,6 +237,7 @@ FITS = {
     },
     "imputed": {"model": "logistic", "missing": "impute", "imputations": 2},
     "smooth": {"model": "smooth"},
+    "points": {"model": "points"},
     "weighted-chi2": {"model": "weighted-chi2"},
     "naive-bayes": {"model": "naive-bayes", "recalibrate": False},
     "stepwise": {"model": "stepwise", "stop": "aic"},
@@ -245,13 +246,17 @@ FITS = {
 CASES = [*MODELS, *FITS]
 
 
-@cache
-def fitted(name):
-    """A model fitted to the HIV trial with some values blanked, and a sample of those patients."""
-    trial = om.read_table(files("oddsmith.datasets") / "actg175.csv")
+def trial():
+    """The HIV trial, with some values blanked."""
+    table = om.read_table(files("oddsmith.datasets") / "actg175.csv")
     steps = {"cd4": 7, "regimen": 11, "weight_kg": 13, "sex": 997}
-    trial = trial.with_columns(
+    return table.with_columns(
         pl.when(pl.int_range(pl.len()) % step != 3).then(column) for column, step in steps.items()
     )
-    study = om.fit(trial, outcome="progressed", compare="none", bootstrap=0, folds=2, jobs=1, **FITS[name])
-    return study.model, trial.head(40).cast(pl.String)
+
+
+@cache
+def fitted(name):
+    """A model fitted to the trial, and a sample of its patients."""
+    study = om.fit(trial(), outcome="progressed", compare="none", bootstrap=0, folds=2, jobs=1, **FITS[name])
+    return study.model, trial().head(40).cast(pl.String)

@@ -3,6 +3,7 @@ import math
 import polars as pl
 import pytest
 
+from oddsmith.model.terms import BinsTerm
 from tests.exports import specimens
 from tests.exports.specimens import (
     CASES,
@@ -78,14 +79,90 @@ def test_a_doubtful_number_is_explained_at_its_field(opened):
         ("50,0", "62.2%", ""),
         ("81", "97.3%", "outside the training range (18 to 80 years)"),
         ("400", "–", "check its unit"),
-        ("20,500", "–", "unreadable number"),
-        ("fifty", "–", "unreadable number"),
+        ("20,500", "–", "Type 20500 or 20.5."),
+        ("fifty", "–", "Type a number such as 49, in years."),
+        ("50 months", "–", "Type a number such as 49, in years."),
     ]:
         field.fill(typed)
         assert page.locator("#risk").inner_text() == shown
         assert said in page.locator("#answer-0-problem").text_content()
         assert field.get_attribute("aria-invalid") == str(shown == "–").lower()
         assert page.locator("#details").is_visible() == (shown != "–")
+
+
+def test_numbers_are_read_as_predict_reads_them(opened):
+    inputs = (number("load", 0, 2e6), number("share", 0, 1), number("weight_kg", 30, 150), simple().inputs[0])
+    edge = BinsTerm(inputs=("load",), cuts=(50,), closed="left", effects=(0, 1))
+    slopes = {"load": 1e-6, "share": 1, "weight_kg": 0.01, "age": 0.01}
+    model = model_of(inputs, (edge, *(line(name, 0, slope) for name, slope in slopes.items())))
+    typed = {
+        "load": [
+            "<=50",
+            "<50",
+            "≤ 50",
+            ">=50",
+            "≥50",
+            "1 200",
+            "1,200,000",
+            "1,200.5",
+            "12,34,567",
+            "１２",
+            "90%",
+        ],
+        "share": ["90%", "0,9", "<5%"],
+        "weight_kg": ["70 kg", "70KGS", "70 lb", "70,25"],
+        "age": ["50 yrs", "50y", "90+", "50 years.", "50 months"],
+    }
+    page = opened(model, "calculator")
+    for name, cells in typed.items():
+        for cell in cells:
+            table = pl.DataFrame([dict.fromkeys(typed, "NA") | {name: each} for each in (cell, "NA")])
+            risks = page.evaluate(ENTER, table.to_dicts())
+            assert_matches_predict(model, table, [float(risk) if risk else None for risk in risks])
+
+
+@pytest.mark.parametrize("named", [{"unit": "cells/µL"}, {"label": "CD4 (cells/μL) at the start"}])
+def test_a_number_may_carry_the_unit_that_its_label_shows(opened, named):
+    page = opened(model_of((number("cd4", 0, 900, **named),), (line("cd4", 0, 0.005),)), "calculator")
+    for typed, shown in [("200 cells/µL", "50.0%"), ("200 cells/mL", "–")]:
+        page.get_by_role("textbox").fill(typed)
+        assert page.locator("#risk").inner_text() == shown
+
+
+def test_the_answers_that_are_needed_are_named_and_marked(opened):
+    hidden = {"Age": 0.3, "Sex": 0.1, "CD4": 0.6, "Weight": 0.25, "Height": 0.0}
+    inputs = [number(name, 0, 100, hidden=share) for name, share in hidden.items()]
+    page = opened(model_of(inputs, [line(name, 0, 0.01) for name in hidden]), "calculator")
+    assert page.locator("[aria-invalid=true]").count() == 0
+    for answered, needed in [("Height", ["CD4", "Age"]), ("Weight", ["CD4"])]:
+        page.get_by_label(answered).fill("50")
+        assert page.locator("#remark").inner_text() == f"No result yet. It needs {' and '.join(needed)}."
+        marked = page.locator(".field:has([aria-invalid=true])").filter(has_text="Needed for a result")
+        assert set(marked.locator("label").all_inner_texts()) == set(needed)
+    page.get_by_label("CD4").fill("0")
+    assert page.locator("#risk").inner_text() == "50.0%" and page.locator("[aria-invalid=true]").count() == 0
+
+
+def test_a_key_enters_below_the_limit(opened):
+    edge = BinsTerm(inputs=("load",), cuts=(50,), closed="left", effects=(0, 1))
+    page = opened(model_of((number("load", 0, 1e6),), (edge,)), "calculator")
+    for keys, value, shown in [("50", "<50", "26.9%"), ("", "50", "50.0%")]:
+        page.get_by_role("button", name="< below").click()
+        page.keyboard.type(keys)
+        assert (page.get_by_label("load").input_value(), page.locator("#risk").inner_text()) == (value, shown)
+
+
+@pytest.mark.parametrize(
+    ("risk", "threshold", "shown", "said"),
+    [
+        (0.1876, 0.1881, "18.76%", "Below the model’s threshold of 18.81%"),
+        (0.0413, 0.0412, "4.1%", "At or above the model’s threshold of 4.1%"),
+        (0.0002, 0.0004, "0.02%", "Below the model’s threshold of 0.04%"),
+    ],
+)
+def test_the_risk_and_the_threshold_never_seem_to_contradict(opened, risk, threshold, shown, said):
+    page = opened(model_of((), (), intercept=math.log(risk / (1 - risk)), threshold=threshold), "calculator")
+    assert page.locator("#risk").inner_text() == shown and page.get_by_text(said).is_visible()
 
 
 def test_an_uncalibrated_score_is_not_drawn_as_a_chance(opened):

@@ -16,6 +16,8 @@ def saved(tmp_path):
     ("to", "name"), [("calculator", "a.html"), ("points", "a.html"), ("xlsx", "a.xlsx"), ("sql", "a.sql")]
 )
 def test_the_command_writes_the_file_and_repeats_the_caveats(cli, saved, to, name):
+    if to == "points":
+        specimens.constant().model_copy(update={"notes": (specimens.NOTE,)}).save(saved)
     rows = ["--rows", 2] if to == "xlsx" else []
     code, out, err = cli("export", saved, "--to", to, "--out", saved.with_name(name), *rows)
     assert (code, out) == (0, "")
@@ -37,6 +39,7 @@ def test_the_command_passes_its_options_on(cli, saved):
         ("--to point --out a.html", "--to cannot be 'point'. Did you mean 'points'?"),
         ("--to xlsx --out a.csv", "End --out with .xlsx"),
         ("--to points --out card.pdf", "End --out with .html"),
+        ("--to points --out card.html", "Fit again with --model points"),
         ("--to xlsx --out a.xlsx --table t", "--table belongs to --to sql, not --to xlsx"),
         ("--to xlsx --out a.xlsx --rows 0", "--rows cannot be '0'"),
         ("--to sql --out a.sql --dialect oracle", "--dialect cannot be 'oracle'"),

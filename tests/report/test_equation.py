@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from oddsmith.inputs.codes import GAP
-from oddsmith.model.terms import InteractionTerm, LevelsTerm, LinearTerm, log_odds
+from oddsmith.model.terms import BinsTerm, InteractionTerm, LevelsTerm, LinearTerm, log_odds
 from oddsmith.report.document import Table
 from oddsmith.report.sections import equation, nomogram
 from tests.exports import specimens
@@ -107,6 +107,28 @@ def test_a_plain_model_is_also_written_as_a_sum():
         "- 0.6 × [ward = b]",
     ]
     assert equation.written_out(samples.model()) == []
+
+
+def test_a_point_score_is_written_as_its_items_and_the_risk_of_each_total():
+    inputs = [samples.number("age"), samples.category("ward", ["a", "b"])]
+    terms = [
+        BinsTerm(inputs=["age"], cuts=[60], closed="left", effects=[0, 1.5], missing=1.5),
+        LevelsTerm(inputs=["ward"], effects=[1, 0], average=0.3),
+    ]
+    model = samples.model_of(inputs, terms, intercept=-1.5).model_copy(update={"name": "points"})
+    formula, _, items, totals = equation.blocks(model)
+    assert formula.lines[1] == "S = -1.5 + 0.5 × total"
+    assert [[row.cells for row in group.rows] for group in items.groups] == [
+        [["under 60", "0"], ["60 or more", "3"], ["Not recorded", "3"]],
+        [["a", "2"], ["b", "0"], ["Not recorded", "0"]],
+    ]
+    assert [row.cells[:2] for row in totals.body] == [
+        ["0", "18.2%"],
+        ["2", "37.8%"],
+        ["3", "50%"],
+        ["5", "73.1%"],
+    ]
+    assert nomogram.blocks(model) == []
 
 
 def rulers(model):

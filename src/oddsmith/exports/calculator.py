@@ -1,22 +1,18 @@
 """One offline page that works out a patient's risk, and shows what each answer does to it."""
 
+import re
+import unicodedata
 from typing import Any
 
 from oddsmith.exports import formula, wording
 from oddsmith.exports.pages import page, script
-from oddsmith.exports.spellings import (
-    LEAST_NUDGE,
-    NUDGE,
-    NUMBER,
-    codes,
-    gap_numbers,
-    number_words,
-    suffix,
-)
-from oddsmith.model.inputs import CategoricalInput, Input
+from oddsmith.exports.spellings import LEAST_NUDGE, NUDGE, codes, gap_numbers, number_words
+from oddsmith.inputs.numbers import _UNIT_SPELLINGS, unit_key
+from oddsmith.model.inputs import MOST_HIDDEN, CategoricalInput, Input, NumericInput
 from oddsmith.model.schema import ModelFile
 from oddsmith.options import Options
 from oddsmith.tables.cells import level_key
+from oddsmith.tables.names import name_words
 
 
 def render(model: ModelFile, options: Options) -> str:
@@ -25,7 +21,7 @@ def render(model: ModelFile, options: Options) -> str:
         "risk": formula.risk(model),
         "inputs": [_reading(i, column) for i, column in enumerate(model.inputs)],
         "parts": _parts(model),
-        "number": NUMBER,
+        "mostHidden": MOST_HIDDEN,
         "nudge": {"share": NUDGE, "least": LEAST_NUDGE},
         "threshold": model.threshold,
         "calibrated": model.calibrated,
@@ -39,13 +35,31 @@ def _reading(i: int, column: Input) -> dict[str, Any]:
         "label": wording.label(column),
         "problem": formula.problem(i, column),
         "refused": formula.refused(i, column),
+        "hidden": column.hidden_variance,
     }
     table = codes(column)
     if column.kind == "categorical":
         answers = (*column.levels, *_other_names(column))
         return rules | {"codes": [table[level_key(answer)] for answer in answers]}
-    gaps = {"gapWords": list(table), "gapNumbers": gap_numbers(column)}
-    return rules | gaps | {"words": list(number_words(column).items()), "suffix": suffix(column)}
+    return rules | {
+        "gapWords": list(table),
+        "gapNumbers": gap_numbers(column),
+        "words": list(number_words(column).items()),
+        "unit": column.unit,
+        "units": _units(column),
+        # Where training held 45% as 0.45, so must the page.
+        "percentOf": 100 if not column.percent and max(column.high, -column.low) <= 2 else 1,
+        "example": wording.plain(column.median, 3) + "%" * column.percent,
+    }
+
+
+def _units(column: NumericInput) -> list[str]:
+    """What may follow a number: its unit, or the end of its name or label. As calculator.js compares them."""
+    units = {column.unit or "", *re.findall(r"\((.+?)\)", wording.label(column))}
+    for words in map(name_words, (column.name, wording.label(column))):
+        units |= {"".join(words[start:]) for start in range(len(words))}
+    keys = {unit_key(re.sub(r"[ ./^]", "", unicodedata.normalize("NFKC", unit))).lower() for unit in units}
+    return sorted(keys | {spelling for spelling, unit in _UNIT_SPELLINGS.items() if unit in keys})
 
 
 def _other_names(column: CategoricalInput) -> list[str]:

@@ -51,9 +51,14 @@ def _height(model: ModelFile, card: Card, width: float) -> float:
     height += sum(0.8 + 1.3 * lines(caveat, width - 2) for caveat in wording.caveats(model))
     for question in card.questions:
         room, rows, used = 0.72 * width - 4.5, 0, math.inf
-        for answer in (*(answer for answer, _ in question.answers), wording.blank(question.column) + " no risk"):
+        for answer in (
+            *(answer for answer, _ in question.answers),
+            wording.blank(question.column) + " no risk",
+        ):
             needed = _length(answer) + 3
-            rows, used = (rows + math.ceil(needed / room), needed) if used + needed > room else (rows, used + needed)
+            rows, used = (
+                (rows + math.ceil(needed / room), needed) if used + needed > room else (rows, used + needed)
+            )
         name = lines(f"{wording.label(question.column)} ({wording.unit(question.column)})", 0.24 * width)
         height += 0.6 + max(1.9 * rows, 1.3 * name + 1.1 * (question.column.kind == "numeric"))
     return height + 3.4 * math.ceil(len(card.readings) / (width // 4.4 - 1))

@@ -13,7 +13,7 @@ import numpy as np
 
 from oddsmith.errors import InputError
 from oddsmith.exports.formula import as_typed
-from oddsmith.exports.wording import label, plain
+from oddsmith.exports.wording import is_two_valued, label, plain
 from oddsmith.model.inputs import MOST_HIDDEN, CategoricalInput, Input, NumericInput
 from oddsmith.model.schema import ModelFile
 from oddsmith.model.terms import BinsTerm, LevelsTerm
@@ -156,8 +156,7 @@ def _levels(column: CategoricalInput, points: list[int]) -> list[tuple[str, int]
 
 def _bands(column: NumericInput, term: BinsTerm, points: list[int]) -> list[tuple[str, int]]:
     """The term's bins, with neighbours joined where they earn the same. The outer two have no end."""
-    if (column.plausible_low, column.plausible_high) == (column.low, column.high):
-        # Training held only these two values.
+    if is_two_valued(column):
         places = np.digitize([column.low, column.high], term.cuts, right=term.closed == "right")
         return [(plain(column.low), points[places[0]]), (plain(column.high), points[places[1]])]
     changes = np.flatnonzero(np.diff(points)).tolist()

@@ -53,6 +53,11 @@ def unit(column: Input) -> str:
     return column.unit or ("%" if column.percent else "")
 
 
+def is_two_valued(column: NumericInput) -> bool:
+    """Whether training held only `low` and `high`, in which case nothing beyond them is plausible."""
+    return (column.plausible_low, column.plausible_high) == (column.low, column.high)
+
+
 def training_range(column: NumericInput) -> str:
     return f"{plain(column.low, 6)} to {plain(column.high, 6)} {unit(column)}".rstrip().replace(" %", "%")
 

@@ -45,32 +45,63 @@ function readLevel(input, select) {
   return code === undefined ? UNREAD : code || GAP;
 }
 
+// Digits, perhaps grouped, with a decimal point and with a decimal comma. Many keypads offer only a comma.
+const WITH_POINT = /^((\d+|[1-9]\d{0,2}(([ ’',])\d{3})(\4\d{3})*|[1-9]\d?(,\d\d)+,\d{3})(\.\d*)?|\.\d+)$/;
+const WITH_COMMA = /^((\d+|[1-9]\d{0,2}(([ ’'.])\d{3})(\4\d{3})*)(,\d+)?|,\d+)$/;
+const EITHER = /^[1-9]\d{0,2},\d{3}$/;
+const PARTS = /^([<>]=?|[≤≥])? ?([-+])? ?([.,]?\d(?:[\d.,’' ]*\d)?\.?)(e[-+]?\d{1,2})? ?(.*)$/;
+
+function tidy(field) {
+  return field.value.normalize("NFKC").replace(/[−–]/g, "-").replace(/\s+/g, " ").trim().toLowerCase();
+}
+
+// A number, or else a text that says what to type.
 function parseNumber(input, text) {
-  const side = text.startsWith(">") - text.startsWith("<");
-  const end = text.endsWith(input.suffix) ? text.length - input.suffix.length : text.length;
-  let digits = text.slice(Math.abs(side), end).trim();
-  // Many phone keypads offer only a comma. But 1,250 could be either of two numbers.
-  if (!/^[+-]?[1-9]\d{0,2},\d{3}$/.test(digits)) digits = digits.replace(",", ".");
-  if (!new RegExp(model.number).test(digits)) return UNREAD;
-  return Number(digits) + side * (Math.abs(digits) * model.nudge.share + model.nudge.least);
+  const [, bound, sign = "", digits, exponent = "", unit] = text.replace(/^(\d\d+) ?\+$/, ">$1").match(PARTS) || [];
+  const advice = `Type a number such as ${input.example}${input.unit ? `, in ${input.unit}` : ""}.`;
+  if (!digits || (unit && unit !== "%" && !input.units.includes(unit.replace(/[ ./^]/g, "")))) return advice;
+  if (EITHER.test(digits)) {
+    return `This could be two numbers. Type ${digits.replace(",", "")} or ${Number(digits.replace(",", "."))}.`;
+  }
+  let plain;
+  if (WITH_POINT.test(digits)) plain = digits.replace(/[ ’',]/g, "");
+  else if (WITH_COMMA.test(digits)) plain = digits.replace(/[ ’'.]/g, "").replace(",", ".");
+  else return advice;
+  const number = Number(sign + plain + exponent);
+  const side = (bound === ">") - (bound === "<");
+  const nudge = Math.abs(number) * model.nudge.share + model.nudge.least;
+  return (number + side * nudge) / (unit === "%" ? input.percentOf : 1);
 }
 
 function readNumber(input, field) {
-  const text = field.value.replace(/\s+/g, " ").trim().toLowerCase();
+  const text = tidy(field);
   const words = new Map(input.words);
   const number = words.has(text) ? words.get(text) : parseNumber(input, text);
-  return input.gapWords.includes(text) || input.gapNumbers.includes(number) ? GAP : number;
+  if (input.gapWords.includes(text) || input.gapNumbers.includes(number)) return GAP;
+  return typeof number === "string" ? UNREAD : number;
 }
 
-function written(risk) {
-  if (!model.calibrated) return risk.toFixed(3);
-  if (risk < 0.001) return "<0.1%";
-  return risk > 0.999 ? ">99.9%" : `${(100 * risk).toFixed(1)}%`;
+function written(risk, more) {
+  if (!model.calibrated) return risk.toFixed(3 + more);
+  if (!more && (risk < 0.001 || risk > 0.999)) return risk < 0.001 ? "<0.1%" : ">99.9%";
+  return `${(100 * risk).toFixed(1 + more)}%`;
 }
 
-function listed(inputs) {
-  const shown = inputs.slice(0, 2).map((input) => input.label).join(", ");
-  return inputs.length > 2 ? `${shown} and ${inputs.length - 2} more` : shown;
+// A risk below the threshold gets decimals until it can be seen to be.
+function showRisk(risk) {
+  const below = risk < model.threshold;
+  let more = 0;
+  while (below && more < 16 && written(risk, more) === written(model.threshold, more)) more += 1;
+  byId("risk").textContent = written(risk, more);
+  for (const place of document.querySelectorAll(".threshold")) place.textContent = written(model.threshold, more);
+  byId("above").hidden = below;
+  byId("below").hidden = !below;
+}
+
+function listed(inputs, most) {
+  const names = inputs.map((input) => input.label);
+  if (names.length > most) names.splice(most - 1, names.length, `${names.length - most + 1} more`);
+  return names.length > 1 ? `${names.slice(0, -1).join(", ")} and ${names[names.length - 1]}` : names[0];
 }
 
 function showFigures(risk) {
@@ -96,26 +127,41 @@ function showBars(values) {
   }
 }
 
-// Marks each field, and returns the inputs that are refused, doubtful or not recorded.
-function check(values) {
-  const found = { refused: [], doubtful: [], gaps: [] };
+// The fewest of these gaps that, once answered, leave little enough hidden.
+function neededAmong(gaps) {
+  const left = [...gaps].sort((a, b) => b.hidden - a.hidden);
+  const needed = [];
+  while (left.reduce((sum, input) => sum + input.hidden, 0) > model.mostHidden) needed.push(left.shift());
+  return needed;
+}
+
+function message(input, control, value, problem) {
+  if (value !== UNREAD) return control.value === "" ? "" : problem;
+  return input.codes ? "The model knows only the answers in this list" : parseNumber(input, tidy(control));
+}
+
+// Marks each field, and returns the inputs that are refused, needed, doubtful or not recorded.
+function check(values, untouched) {
+  const gaps = model.inputs.filter((_, i) => values[i] === GAP);
+  const found = { refused: [], needed: untouched ? [] : neededAmong(gaps), doubtful: [], gaps };
   model.inputs.forEach((input, i) => {
     const problem = evaluate(input.problem, values);
     const refused = evaluate(input.refused, values);
-    const said = input.codes && refused ? "The model knows only the answers in this list" : problem;
-    byId(`answer-${i}-problem`).textContent = controls[i].value === "" ? "" : said;
-    controls[i].setAttribute("aria-invalid", refused);
-    if (problem) found[refused ? "refused" : values[i] === GAP ? "gaps" : "doubtful"].push(input);
+    const needed = found.needed.includes(input);
+    const said = needed ? "Needed for a result" : message(input, controls[i], values[i], problem);
+    byId(`answer-${i}-problem`).textContent = said;
+    controls[i].setAttribute("aria-invalid", refused || needed);
+    if (problem && values[i] !== GAP) found[refused ? "refused" : "doubtful"].push(input);
   });
   return found;
 }
 
-function remark({ refused, doubtful, gaps }, risk) {
-  if (refused.length) return `No result. Check ${listed(refused)}.`;
-  if (risk === null) return `No result yet. Too much is not recorded: ${listed(gaps)}.`;
+function remark({ refused, needed, doubtful, gaps }) {
+  if (refused.length) return `No result. Check ${listed(refused, 3)}.`;
+  if (needed.length) return `No result yet. It needs ${listed(needed, 4)}.`;
   const cautions = [];
-  if (gaps.length) cautions.push(`Counted as not recorded: ${listed(gaps)}.`);
-  if (doubtful.length) cautions.push(`Outside the training range: ${listed(doubtful)}.`);
+  if (gaps.length) cautions.push(`Counted as not recorded: ${listed(gaps, 3)}.`);
+  if (doubtful.length) cautions.push(`Outside the training range: ${listed(doubtful, 3)}.`);
   return cautions.join(" ");
 }
 
@@ -124,17 +170,25 @@ function update() {
   // An untouched form is not a patient of whom nothing was recorded.
   const untouched = controls.length > 0 && controls.every((control) => control.value === "");
   const risk = untouched ? null : evaluate(model.risk, values);
-  const caution = remark(check(values), risk);
+  const caution = remark(check(values, untouched));
   byId("remark").textContent = untouched ? "Enter the patient’s answers." : caution;
   byId("remark").parentNode.classList.toggle("caution", !untouched);
-  byId("risk").textContent = risk === null ? "–" : written(risk);
+  byId("risk").textContent = "–";
   byId("risk").dataset.risk = risk === null ? "" : risk;
   byId("details").hidden = risk === null;
   if (risk === null) return;
-  byId("above").hidden = risk < model.threshold;
-  byId("below").hidden = risk >= model.threshold;
+  showRisk(risk);
   if (model.calibrated) showFigures(risk);
   if (model.parts.length) showBars(values);
+}
+
+for (const key of document.querySelectorAll(".below")) {
+  key.addEventListener("click", () => {
+    const field = key.previousElementSibling;
+    field.value = field.value.startsWith("<") ? field.value.slice(1) : `<${field.value}`;
+    field.focus();
+    update();
+  });
 }
 
 const form = byId("answers");

@@ -85,7 +85,13 @@ def _score(model: ModelFile) -> list[Block]:
         answers = [*question.answers, (wording.blank(question.column), blank)]
         groups.append(Group(title(model, term), [Row([answer, str(points)]) for answer, points in answers]))
     totals = [
-        Row([each.totals, wording.written(model, each.risk), model.event if each.predicted else model.non_event])
+        Row(
+            [
+                each.totals,
+                wording.written(model, each.risk),
+                model.event if each.predicted else model.non_event,
+            ]
+        )
         for each in card.readings
     ]
     total = f"{_number(card.origin)} {_signed(card.step)} × total"
