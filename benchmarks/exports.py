@@ -15,7 +15,7 @@ import oddsmith as om
 from benchmarks.timing import Row, alone, call, oddsmith
 
 PATIENTS = 100_000
-SUFFIXES = {"calculator": "html", "points": "html", "xlsx": "xlsx", "sql": "sql"}
+SUFFIXES = {"calculator": "html", "xlsx": "xlsx", "sql": "sql"}
 
 
 def cases() -> Iterator[Row]:

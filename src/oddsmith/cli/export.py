@@ -20,7 +20,7 @@ def command(model: Path, /, *, to: str, out: Path, **given: Any) -> None:
     model
         The model.json that `oddsmith fit` wrote.
     to
-        calculator (an offline web page), points (a score card to print), xlsx (a workbook) or sql (a query).
+        calculator (an offline web page), points (a point score's card), xlsx (a workbook) or sql (a query).
     out
         The file to write: .html for a calculator or score card, .xlsx for a workbook.
     """
