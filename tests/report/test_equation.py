@@ -45,7 +45,7 @@ def fits(condition, values):
 def amount(printed, values):
     """Work out the printed arithmetic."""
     printed = printed.removesuffix(", and see the next table").replace("×", "*").replace("³", "**3")
-    total, _, u = printed.partition(", where u = ")
+    total, _, u = printed.replace("\xa0", " ").partition(", where u = ")
     names = dict(zip("xz", values, strict=False), ln=math.log)
     return eval(total, names | {"u": eval(u or "0", names)})
 

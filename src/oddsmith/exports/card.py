@@ -53,7 +53,7 @@ def _height(model: ModelFile, card: Card, width: float) -> float:
         room, rows, used = 0.72 * width - 4.5, 0, math.inf
         for answer in (
             *(answer for answer, _ in question.answers),
-            wording.blank(question.column) + " no risk",
+            wording.blank(question.column) + " stop",
         ):
             needed = _length(answer) + 3
             rows, used = (

@@ -81,7 +81,7 @@ def _score(model: ModelFile) -> list[Block]:
     card, noun = build_card(model), wording.noun(model)
     groups = []
     for question, term in zip(card.questions, model.terms, strict=True):
-        blank = f"no {noun}" if question.blank is None else question.blank
+        blank = "cannot be scored" if question.blank is None else question.blank
         answers = [*question.answers, (wording.blank(question.column), blank)]
         groups.append(Group(title(model, term), [Row([answer, str(points)]) for answer, points in answers]))
     totals = [
@@ -203,10 +203,12 @@ def _curve(term: SplineTerm, column: NumericInput) -> str:
     u = "u" if term.clip else "x"
     cubes = [
         f"{_signed(weight, 12)} × max({u} {_signed(-knot, 12)}, 0)³"
-        for weight, knot in zip(weights, knots, strict=True)
+        for weight, knot, true in zip(weights, knots, term.knots, strict=True)
+        if true < tamed[-1] or not term.clip
     ]
-    meaning = f", where u = {_tamed(term, 'x')}" if term.clip else ""
-    return " ".join([f"{_exact(slope)} × {_less(u, center)}", *cubes]) + meaning
+    # A line may break between the parts, and not inside one.
+    total = " ".join(part.replace(" ", "\xa0") for part in (f"{_exact(slope)} × {_less(u, center)}", *cubes))
+    return f"{total}, where u = {_tamed(term, 'x')}" if term.clip else total
 
 
 def _fills(model: ModelFile) -> Table:
