@@ -131,7 +131,12 @@ def steep():
 
 def tamed():
     """Numbers held within limits, with and without a logarithm, as lines, curves and a fill."""
-    inputs = (number("load", 0, 1e6), number("age", 18, 80), number("crp", 0.2, 300), number("change", -9, 9))
+    inputs = (
+        number("load", 0, 1e6, na_ranges=((-1.7e308, -0.0005), (7e5, 9e5))),
+        number("age", 18, 80),
+        number("crp", 0.2, 300),
+        number("change", -9, 9),
+    )
     bends = {"center": 6.1, "slope": 0.2, "knots": (3.3, 5.1, 9.2, 12.9), "curvature": (0.3, -0.5)}
     crp = line("crp", 1.5, 0.3, clip=(0.5, 210), log_shift=0.0)
     terms = (

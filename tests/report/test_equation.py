@@ -201,6 +201,13 @@ def test_a_long_nomogram_has_the_scale_of_points_on_every_page():
     assert [row.cells[0] for part in drawing.body for row in part.rows if not row.strong] == names
 
 
+def test_a_model_of_very_many_terms_is_left_to_the_equation():
+    names = [f"x{n}" for n in range(61)]
+    terms = [LinearTerm(inputs=[name], center=50, slope=0.01) for name in names]
+    (said,) = nomogram.blocks(samples.model_of(list(map(samples.number, names)), terms))
+    assert "too long for a nomogram" in said.text
+
+
 def test_a_curve_that_turns_gets_a_ruler_for_each_direction():
     assert [name for name in rulers(samples.model()) if name.startswith(f"{MATHS}, ")] == [
         f"{MATHS}, 20 to 39.8",

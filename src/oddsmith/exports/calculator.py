@@ -7,7 +7,7 @@ from typing import Any
 from oddsmith.exports import formula, wording
 from oddsmith.exports.pages import page, script
 from oddsmith.exports.spellings import LEAST_NUDGE, NUDGE, codes, gap_numbers, number_words
-from oddsmith.inputs.numbers import _UNIT_SPELLINGS, unit_key
+from oddsmith.inputs.numbers import UNIT_SPELLINGS, unit_key
 from oddsmith.model.inputs import MOST_HIDDEN, CategoricalInput, Input, NumericInput
 from oddsmith.model.schema import ModelFile
 from oddsmith.options import Options
@@ -43,7 +43,7 @@ def _reading(i: int, column: Input) -> dict[str, Any]:
         return rules | {"codes": [table[level_key(answer)] for answer in answers]}
     return rules | {
         "gapWords": list(table),
-        "gapNumbers": gap_numbers(column),
+        "gapRanges": [*((code, code) for code in gap_numbers(column)), *column.na_ranges],
         "words": list(number_words(column).items()),
         "unit": column.unit,
         "units": _units(column),
@@ -59,7 +59,7 @@ def _units(column: NumericInput) -> list[str]:
     for words in map(name_words, (column.name, wording.label(column))):
         units |= {"".join(words[start:]) for start in range(len(words))}
     keys = {unit_key(re.sub(r"[ ./^]", "", unicodedata.normalize("NFKC", unit))).lower() for unit in units}
-    return sorted(keys | {spelling for spelling, unit in _UNIT_SPELLINGS.items() if unit in keys})
+    return sorted(keys | {spelling for spelling, unit in UNIT_SPELLINGS.items() if unit in keys})
 
 
 def _other_names(column: CategoricalInput) -> list[str]:

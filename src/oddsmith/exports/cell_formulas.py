@@ -28,6 +28,8 @@ GAP, UNREAD = '"gap"', '"unread"'
 # Excel allows a formula 8,192 characters, 64 levels of functions and 255 arguments to each.
 LONGEST_PART = 2500
 MOST_NESTED = 20
+LARGEST = 1e307
+"""About the largest number that a formula may hold."""
 INFIX = {"add": "+", "times": "*", "over": "/"}
 FUNCTIONS = {"most": "MAX", "least": "MIN", "exp": "EXP", "ln": "LN", "any": "OR", "all": "AND", "not": "NOT"}
 
@@ -99,6 +101,9 @@ class Formulas:
         )
         gap = self._look_up(f"{column.name}, gaps", spellings(column), text)
         coded = "".join(f",{number}={self.print(code)}" for code in gap_numbers(column))
+        for ends in column.na_ranges:
+            low, high = (self.print(min(max(end, -LARGEST), LARGEST)) for end in ends)
+            coded += f",AND({number}>={low},{number}<={high})"
         return f"IF(OR({gap}={GAP_CODE}{coded}),{GAP},{number})"
 
     def print(self, expression: Expression) -> str:

@@ -186,12 +186,10 @@ class Query:
         column = self.inputs[i]
         if column.kind == "categorical":
             return f"{self._step('v', i)} = {GAP_CODE}"
-        numbers = ", ".join(map(self.print, gap_numbers(column)))
-        return (
-            f"({self._step('g', i)} OR {self._step('v', i)} IN ({numbers}))"
-            if numbers
-            else self._step("g", i)
-        )
+        value, numbers = self._step("v", i), ", ".join(map(self.print, gap_numbers(column)))
+        coded = [f"{value} IN ({numbers})"] if numbers else []
+        coded += [f"{value} BETWEEN {self.print(a)} AND {self.print(b)}" for a, b in column.na_ranges]
+        return _chain("OR", [self._step("g", i), *coded])
 
     def _tidied(self, column: Input) -> str:
         """The cell as a text with single spaces and with A to Z lowered."""

@@ -51,8 +51,8 @@ const WITH_COMMA = /^((\d+|[1-9]\d{0,2}(([ ’'.])\d{3})(\4\d{3})*)(,\d+)?|,\d+)
 const EITHER = /^[1-9]\d{0,2},\d{3}$/;
 const PARTS = /^([<>]=?|[≤≥])? ?([-+])? ?([.,]?\d(?:[\d.,’' ]*\d)?\.?)(e[-+]?\d{1,2})? ?(.*)$/;
 
-function tidy(field) {
-  return field.value.normalize("NFKC").replace(/[−–]/g, "-").replace(/\s+/g, " ").trim().toLowerCase();
+function tidy(text) {
+  return text.normalize("NFKC").replace(/[−–]/g, "-").replace(/\s+/g, " ").trim().toLowerCase();
 }
 
 // A number, or else a text that says what to type.
@@ -74,11 +74,12 @@ function parseNumber(input, text) {
 }
 
 function readNumber(input, field) {
-  const text = tidy(field);
-  const words = new Map(input.words);
+  const text = tidy(field.value);
+  const words = new Map(input.words.map(([word, number]) => [tidy(word), number]));
   const number = words.has(text) ? words.get(text) : parseNumber(input, text);
-  if (input.gapWords.includes(text) || input.gapNumbers.includes(number)) return GAP;
-  return typeof number === "string" ? UNREAD : number;
+  if (input.gapWords.map(tidy).includes(text)) return GAP;
+  if (typeof number === "string") return UNREAD;
+  return input.gapRanges.some(([low, high]) => low <= number && number <= high) ? GAP : number;
 }
 
 function written(risk, more) {
@@ -137,7 +138,7 @@ function neededAmong(gaps) {
 
 function message(input, control, value, problem) {
   if (value !== UNREAD) return control.value === "" ? "" : problem;
-  return input.codes ? "The model knows only the answers in this list" : parseNumber(input, tidy(control));
+  return input.codes ? "The model knows only the answers in this list" : parseNumber(input, tidy(control.value));
 }
 
 // Marks each field, and returns the inputs that are refused, needed, doubtful or not recorded.

@@ -13,7 +13,7 @@ from oddsmith.model.schema import ModelFile
 from oddsmith.model.terms import BinsTerm, InteractionTerm, NumberTerm, Term
 from oddsmith.report import text
 from oddsmith.report.charts import BLUE, RULE, Axis, Line, Mark, Pen, Words, round_values, uprights
-from oddsmith.report.document import Block, Group, Row, Table
+from oddsmith.report.document import Block, Group, Paragraph, Row, Table
 from oddsmith.report.sections.equation import bin_labels, is_score, levels, title
 
 AXIS = Axis("", -7, 107, [(points, "") for points in range(0, 101, 10)])
@@ -22,6 +22,7 @@ LETTER = 1.3
 LABEL_LENGTHS = (26, 40, 60, 80)
 """A ruler's labels are cut to the first of these at which they all still differ."""
 MOST_LINES = 3
+MOST_TERMS = 60
 RULERS_TO_A_SCALE = 16
 RISKS = (0.5, 0.1, 0.9, 0.01, 0.99, 0.3, 0.7, 0.05, 0.95, 0.2, 0.8, 0.001, 0.4, 0.6, 0.02, 0.005, 0.15, 0.999)
 
@@ -42,6 +43,8 @@ class Ruler:
 
 
 def blocks(model: ModelFile) -> list[Block]:
+    if len(model.terms) > MOST_TERMS:
+        return [Paragraph(f"With over {MOST_TERMS} terms, this model is too long for a nomogram.")]
     by_term = [list(_rulers(model, term)) for term in model.terms]
     spans = [(min(r.span[0] for r in rulers), max(r.span[1] for r in rulers)) for rulers in by_term]
     per_point = max((high - low for low, high in spans), default=0.0) / 100
