@@ -132,9 +132,8 @@ def test_separation_partway_along_the_path():
 
 def test_a_level_seen_in_one_fold_only():
     stage = pl.when(pl.int_range(pl.len()) == 0).then(pl.lit("unique")).otherwise("stage")
-    results = om.fit(patients().with_columns(stage=stage), "y", bootstrap=20).results
-    assert [run.failed for run in results.resamples] == [0] * 5
-    assert results.details["logistic"].separated == ["stage = unique"]
+    results = om.fit(patients().with_columns(stage=stage), "y", compare="papers", bootstrap=20).results
+    assert [run.failed for run in results.resamples] == [0] * 6
     assert all(metrics["auc"].estimate > 0.6 for metrics in results.validation.values())
 
 

@@ -116,7 +116,6 @@ def test_holdout_repeats_and_subgroups():
 
 
 def test_cluster_robust_errors_agree_with_statsmodels():
-    rng = np.random.default_rng(0)
     rows = numbers(900).with_columns(patient=pl.Series(np.arange(900) // 3))
     x, groups = sm.add_constant(rows.select("age", "dose", "noise").to_numpy()), rows["patient"].to_numpy()
     expected = sm.Logit(rows["y"].to_numpy(), x).fit(disp=0, cov_type="cluster", cov_kwds={"groups": groups})

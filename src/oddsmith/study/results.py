@@ -13,10 +13,12 @@ from oddsmith.faers.flow import CohortFlow
 from oddsmith.findings import Finding
 from oddsmith.methods.details import Details
 from oddsmith.metrics.discrimination import Difference
-from oddsmith.metrics.estimate import Metrics
+from oddsmith.metrics.estimate import Estimate, Metrics
+from oddsmith.metrics.net_benefit import DecisionCurve
 from oddsmith.metrics.pooling import Pooled
 from oddsmith.metrics.sample_size import SampleSize
 from oddsmith.model.threshold import ThresholdRule
+from oddsmith.validation.incidence import FollowUpSummary
 from oddsmith.validation.results import (
     Baselines,
     Curves,
@@ -67,6 +69,24 @@ class Verdict:
     reasons: list[Reason]
 
 
+@dataclass(frozen=True)
+class Rival:
+    """Something for the model to beat, on the same patients. Differences are the model's figure minus the rival's."""
+
+    columns: tuple[str, ...]
+    """The existing score; or the predictors that were taken away."""
+    rows: int
+    """That have both a risk and the rival's."""
+    recalibrated: bool
+    """An existing score was turned into risks: in each fold, or in `validate` on these same patients."""
+    metrics: Metrics
+    auc_difference: Difference
+    brier_difference: Estimate
+    decision: DecisionCurve
+    own_decision: DecisionCurve
+    """The model's, on those rows."""
+
+
 @dataclass(frozen=True, kw_only=True)
 class Results:
     """What every kind of study reports."""
@@ -106,6 +126,15 @@ class ModelResults(Results):
     curves: dict[str, Curves]
     subgroups: list[Stratum]
     weighted: bool = False
+    """The figures allow for sampling weights or censoring, so they are not plain counts of rows."""
+    weights: str | None = None
+    """The column of sampling weights."""
+    follow_up: FollowUpSummary | None = None
+    against: Rival | None = None
+    """An existing score or risk."""
+    where: str | None = None
+    derived: dict[str, str] = field(default_factory=dict)
+    """Each derived column, and its expression."""
 
 
 @dataclass(frozen=True)
@@ -181,6 +210,8 @@ class FitResults(ModelResults):
     diagnosis: Diagnosis
     associations: list[Association] = field(default_factory=list)
     """From plain logistic regression. Empty where the table is too wide for it."""
+    added: Rival | None = None
+    """The same model without some predictors."""
     association_method: Details = field(default_factory=Details)
     pooled_sites: dict[str, Pooled] = field(default_factory=dict)
     """The auc and observed_expected of the sites that were left out."""
