@@ -3,7 +3,7 @@
 from importlib import import_module
 from typing import Any
 
-_HOMES = {"severity_cohort": "severity", "viral_load_cohort": "viral_load"}
+_HOMES = {"clinic_export": "clinic", "severity_cohort": "severity", "viral_load_cohort": "viral_load"}
 
 
 def __getattr__(name: str) -> Any:

@@ -64,7 +64,13 @@ class Expression:
 
     def cautions(self, table: Table, file: str = "The table") -> list[str]:
         """Likely slips: a level that no row has, and arithmetic that leaves rows with no value."""
-        run = self._run(table, file)
+        return self.work_out(table, file)[1]
+
+    def work_out(
+        self, table: Table, file: str = "The table", *, condition: bool = False
+    ) -> tuple[pl.Series, list[str]]:
+        """What `evaluate` gives, or for a `condition` what `holds` does, together with the `cautions`."""
+        run = self._run(table, file, condition=condition)
         told = [
             f"No row has {level!r} in {name!r}.{suggest(level, levels)}"
             for name, level, levels in run.strays()
@@ -73,7 +79,7 @@ class Expression:
             told.append(
                 f"{self.text!r} has no value in {counted(rows, 'row')}, as with a division by 0 or the logarithm of 0."
             )
-        return told
+        return (run.cells.fill_null(False) if condition else run.cells), told
 
     def _run(self, table: Table, file: str, *, condition: bool = False) -> Evaluation:
         aliases = {}

@@ -110,7 +110,9 @@ class Evaluation:
 
     def undefined(self) -> int:
         """How many rows have no value because some arithmetic had no answer."""
-        failed = self._cells(reduce(operator.or_, self._undefined, pl.lit(False)))
+        if not self._undefined:
+            return 0
+        failed = self._cells(reduce(operator.or_, self._undefined))
         return int((failed & self.cells.is_null()).sum())
 
     def strays(self) -> Iterator[tuple[str, str, list[str]]]:

@@ -1,0 +1,46 @@
+"""The options of commands that read an export."""
+
+import datetime as dt
+from typing import Annotated, Any
+
+from pydantic import BeforeValidator
+
+from oddsmith.options import Options
+from oddsmith.records.recipe import Recipe, load_recipe
+from oddsmith.tables.options import ReadOptions
+
+
+def _day(given: Any) -> dt.date | int:
+    text = str(given).strip()
+    try:
+        return int(text) if text.isdecimal() and len(text) < 7 else dt.datetime.fromisoformat(text).date()
+    except ValueError:
+        raise ValueError("write the date as 2025-12-31") from None
+
+
+Day = Annotated[Any, BeforeValidator(_day)]
+
+
+class AsOfOptions(Options):
+    """Dated records."""
+
+    as_of: Day = None
+    """Read the export as it stood on this date, such as 2025-12-31. If unset, the date of its latest record."""
+
+
+class RecipeOptions(AsOfOptions):
+    """Dated records."""
+
+    recipe: Annotated[Recipe | None, BeforeValidator(load_recipe)] = None
+    """A recipe.toml that builds the table from an export of dated records. The model stores it."""
+
+
+class SinceOptions(AsOfOptions):
+    """Dated records."""
+
+    since: Day = None
+    """Test on patients who started on or after this date. If unset, those who started since training."""
+
+
+class ExportOptions(ReadOptions, AsOfOptions):
+    """Reading an export."""
