@@ -1,6 +1,8 @@
 """Cells that are understood by their form. The files in `data` are invented."""
 
 import datetime as dt
+import sqlite3
+from contextlib import closing
 from pathlib import Path
 
 import numpy as np
@@ -11,7 +13,8 @@ from pytest import approx
 
 import oddsmith as om
 from oddsmith.errors import InputError
-from oddsmith.exports.spellings import number_words, spellings
+from oddsmith.exports import render
+from oddsmith.exports.spellings import spellings
 from oddsmith.findings import Unsettled
 from oddsmith.inputs.dates import read_dates
 from oddsmith.inputs.read import load_table
@@ -77,8 +80,15 @@ def test_a_common_word_among_numbers_is_asked_about_and_the_answer_is_replayed()
     model = om.fit(table, "y", **QUICK, **number).model
     risks = model.predict(new)["risk"]
     assert risks[0] == risks[1] is not None
-    words = number_words(model.input("dose"))
-    assert (words["hakuna"], words["less than 20"]) == (0, approx(20))
+    cells = ["hakuna", "Less than 20", "30"]
+    with closing(sqlite3.connect(":memory:")) as database:
+        database.execute("CREATE TABLE patients AS SELECT column1 AS dose FROM (VALUES (?), (?), (?))", cells)
+        found = database.execute(
+            f"SELECT risk FROM ({render(model, 'sql', dialect='sqlite').rstrip().rstrip(';')})"
+        )
+        assert [risk for (risk,) in found] == approx(
+            model.predict(pl.DataFrame({"dose": cells}))["risk"].to_list()
+        )
 
 
 def test_read_as_needs_a_wording_and_a_number(column):

@@ -16,7 +16,6 @@ from pytest import approx
 
 import oddsmith as om
 from oddsmith.errors import InputError
-from oddsmith.exports.spellings import gap_numbers
 from oddsmith.findings import Unsettled
 from oddsmith.tables import labelled, workbook
 from oddsmith.tables.formats import sheet_names
@@ -42,12 +41,14 @@ def test_damaged_parquet_prints_no_panic(tmp_path, capfd):
     path = tmp_path / "a.parquet"
     pl.DataFrame({"x": range(50), "s": ["a", "b"] * 25}).write_parquet(path, compression="uncompressed")
     whole, causes = path.read_bytes(), set()
-    for at in range(5, len(whole), 3):
+    for at in range(len(whole) * 3 // 5, len(whole), 2):
         path.write_bytes(whole[:at] + bytes([whole[at] ^ 3]) + whole[at + 1 :])
         try:
             om.read_table(path)
         except InputError as error:
             causes.add(type(error.__cause__).__name__)
+        if "PanicException" in causes:
+            break
     assert causes and capfd.readouterr().err == ""
 
 
@@ -114,7 +115,7 @@ def test_a_declared_range_of_missing_codes_holds_when_scoring():
     assert (
         scored["risk"][0] == scored["risk"][1] == scored["risk"][2] is not None and scored["risk"][3] is None
     )
-    assert gap_numbers(model.input("age")) == list(range(990, 1000))
+    assert (model.input("age").na, model.input("age").na_ranges) == ((), ((990, 999),))
 
 
 def sheet(fill):

@@ -60,6 +60,12 @@ def test_subtotals(read, total):
     assert table.frame.rows() == ROWS and "3 rows of subtotals" in table.notes[0].message
 
 
+def test_figures_under_words_are_a_footer_unless_they_are_codes(read):
+    table = "edad,peso,talla,sexo,estado\n" + lines((30 + n, 60, 170, "MF"[n % 2], "sano") for n in range(30))
+    assert read(table + "1,2,2,3,3\n").rows == 30
+    assert read(table + "41,60,170,1,2\n42,61,171,1,2\n").rows == 32
+
+
 def test_no_patient_is_taken_for_a_total():
     draw = np.random.default_rng(1)
     for _ in range(150):

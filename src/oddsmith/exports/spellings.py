@@ -97,7 +97,7 @@ def spellings(column: Input) -> dict[str, int]:
 
 def gap_numbers(column: Input) -> list[float]:
     """The numeric missing codes, which a cell may spell in any way: 999, 999.0."""
-    return [float(key) for key in map(level_key, column.na) if re.match(NUMBER, key)] + _range_codes(column)
+    return [float(key) for key in map(level_key, column.na) if re.match(NUMBER, key)]
 
 
 def number_words(column: NumericInput) -> dict[str, float]:

@@ -115,15 +115,15 @@ def _summaries(rows: Sequence[Row], cells: pl.DataFrame, keep: np.ndarray) -> se
 
 
 def _misfits(row: Row, above: Sequence[Row]) -> bool:
-    """Whether most of a row's cells are of the wrong kind for their columns, and none is a usual answer."""
+    """Whether a row has words under figures, or figures under words, and no answer that patients give."""
     filled = [(cell, [other[at] for other in above]) for at, cell in enumerate(row) if cell]
     if len(above) < 10 or any(is_word(cell) and column.count(cell) > 1 for cell, column in filled):
         return False
-    wrong = sum(
-        holds_figures(column) if is_word(cell) else is_figure(cell) and _holds_words(column)
-        for cell, column in filled
-    )
-    return wrong > 1 and 2 * wrong > len(filled)
+    words = sum(is_word(cell) and holds_figures(column) for cell, column in filled)
+    # Figures that recur under words are another way of coding them.
+    figures = sum(is_figure(cell) and cell not in column and _holds_words(column) for cell, column in filled)
+    wrong = words + figures
+    return wrong > 1 and (2 * wrong > len(filled) or not any(map(is_word, row)))
 
 
 def _holds_words(column: Sequence[str]) -> bool:

@@ -80,7 +80,7 @@ def _survey_sheet(name: str, archive: zipfile.ZipFile, sheet: zipfile.ZipInfo, s
         width = max([width, *map(_column_number, set(_PAST_Z.findall(piece)))])
         height = max([height, *map(int, _ROW.findall(piece[-100_000:]) or _ROW.findall(piece))])
         found.may_merge |= b"mergeCell" in piece
-        if b'hidden="1' in piece or b'hidden="t' in piece:
+        if b"hidden" in piece:
             found.hidden_rows += [int(row) - 1 for row in _HIDDEN_ROW.findall(piece)]
         if b"</f>" in piece:
             empty += _NO_RESULT.findall(piece)
