@@ -166,7 +166,7 @@ def test_the_longest_card_that_is_allowed_fits_one_page(opened, answers, name):
 
 
 def test_other_models_are_pointed_to_a_point_score():
-    with pytest.raises(InputError, match=r"this model's load is neither.*--model points"):
+    with pytest.raises(InputError, match=r"'load' enters as a curve.*--model points"):
         render(specimens.tamed(), "points")
     names = [f"q{n}" for n in range(12)]
     terms = [levels(name, effects(4, n, 9 if n == 0 else 0.5)) for n, name in enumerate(names)]

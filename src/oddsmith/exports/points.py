@@ -65,7 +65,8 @@ def build_card(model: ModelFile) -> Card:
     terms = [term for term in model.terms if isinstance(term, BinsTerm | LevelsTerm)]
     if other := next((term for term in model.terms if term not in terms), None):
         names = " × ".join(label(model.input(name)) for name in other.inputs)
-        raise InputError(f"A card takes only bands and levels, and this model's {names} is neither. {REMEDY}")
+        shape = {"linear": "a line", "spline": "a curve"}.get(other.kind, "an interaction")
+        raise InputError(f"A card takes only bands and levels, and {names!r} enters as {shape}. {REMEDY}")
     effects = [np.array([*term.effects, *[term.missing] * _scores_blank(model, term)]) for term in terms]
     widest = max(map(np.ptp, effects), default=0.0) or 1.0
     rises = np.concatenate([[0.0], *(each - each.min() for each in effects)]) / widest
