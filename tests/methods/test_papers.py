@@ -150,3 +150,17 @@ def test_pure_noise_is_not_learned(method):
     """The tuned forest is too slow for here; benchmarks/accuracy.py runs every method in ten folds."""
     studies = [om.fit(noise(400, 30, seed), "y", compare=method, folds=2, bootstrap=0) for seed in range(4)]
     assert np.mean([study.results.validation[method]["auc"].estimate for study in studies]) < 0.54
+
+
+def test_a_number_with_two_values_stays_in_the_weighted_model():
+    rows = patients().select("age", "y", flag=(pl.col("noise") > 0).cast(int))
+    assert set(om.AttributeWeightedLogistic().fit(rows.drop("y"), rows["y"]).weights_) == {"age", "flag"}
+
+
+def test_a_screened_predictor_returns_if_the_full_model_needs_it():
+    rng = np.random.default_rng(0)
+    before = rng.normal(size=2000)
+    X = pl.DataFrame({"before": before, "after": before + 0.1 * (change := rng.normal(size=2000))})
+    y = rng.logistic(size=2000) < 2 * change
+    assert om.StepwiseLogistic().fit(X, y).selected_ == ["before", "after"]
+    assert len(om.StepwiseLogistic(stop="p").fit(X, y).selected_) < 2

@@ -15,7 +15,7 @@ from oddsmith.resampling.draws import generator
 from oddsmith.resampling.folds import stratified_folds
 from oddsmith.validation import experiment
 from tests.reference import UNSEPARATED, answers, table
-from tests.simulated import patients
+from tests.simulated import noise, patients
 
 FAST = {"compare": "none", "bootstrap": 0}
 QUICK = {"model": "logistic", **FAST}
@@ -153,3 +153,20 @@ def test_a_weighted_model_is_never_saved_without_plain_logistic_beside_it():
     assert "worse than plain logistic" in results.verdict.reasons[0].text
     assert floor.logistic_at_same_flag_rate["flag_rate"].estimate == approx(own["flag_rate"].estimate)
     assert floor.flag_everyone["accuracy"].estimate == 125 / 500
+
+
+def test_draws_stop_when_the_optimism_is_known_well_enough():
+    small, large = (
+        om.fit(numbers(rows), "y", model="logistic", compare="none").results for rows in (300, 40_000)
+    )
+    assert small.stability.draws == small.options["bootstrap"] == 200
+    # The AUC's standard error, 0.0028 here, is about that of a draw's optimism: (0.0028 / 0.0005) ** 2 = 31.
+    assert 20 <= large.stability.draws <= 60
+
+
+def test_plain_logistic_is_not_run_where_it_would_mean_nothing():
+    rows = noise(60, 40, 0)
+    results = om.fit(rows, "y", bootstrap=0).results
+    assert list(results.validation) == ["smooth"] and "no_baseline" in [f.code for f in results.findings]
+    with pytest.raises(om.InputError, match=r"(?s)would mean nothing.*--model smooth.*--model lasso"):
+        om.fit(rows, "y", model="logistic")

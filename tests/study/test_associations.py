@@ -1,0 +1,38 @@
+import numpy as np
+import polars as pl
+import pytest
+import statsmodels.api as sm
+from pytest import approx
+
+import oddsmith as om
+from tests.simulated import patients
+
+
+@pytest.mark.parametrize("model", ["smooth", "naive-bayes"])
+def test_odds_ratios_are_plain_logistics_whichever_model_is_saved(model):
+    rows = patients(600).select("age", "stage", "y")
+    results = om.fit(rows, "y", model=model, compare="none", bootstrap=0, per={"age": 5}).results
+    age, early, late, middle = results.associations
+    x = (
+        rows.select(pl.col("age") / 5, late=pl.col("stage") == "late", middle=pl.col("stage") == "middle")
+        .cast(float)
+        .to_numpy()
+    )
+
+    def expected(columns):
+        fit = sm.Logit(rows["y"].to_numpy(), sm.add_constant(x[:, columns])).fit(disp=0)
+        return np.column_stack([np.exp(fit.params), np.exp(fit.conf_int()), fit.pvalues])[1:]
+
+    assert np.array([list(vars(row.adjusted).values()) for row in (age, late, middle)]) == approx(
+        expected([0, 1, 2]), rel=1e-5
+    )
+    assert np.array([list(vars(row.crude).values()) for row in (age, late, middle)]) == approx(
+        np.vstack([expected([0]), expected([1, 2])]), rel=1e-5
+    )
+    own = rows.filter(stage="early")
+    assert (early.reference, early.rows, early.events, early.crude.estimate) == (
+        "early",
+        len(own),
+        own["y"].sum(),
+        1,
+    )

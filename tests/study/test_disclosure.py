@@ -1,0 +1,83 @@
+import json
+import re
+import zipfile
+
+import numpy as np
+import polars as pl
+import pytest
+
+import oddsmith as om
+from tests.simulated import patients
+
+COUNTS = {
+    "rows",
+    "events",
+    "count",
+    "patients",
+    "training_rows",
+    "test_rows",
+    "test_events",
+    "lost",
+    "competing",
+    "training_events",
+}
+
+
+def clinic(seed):
+    row = pl.int_range(pl.len())
+    return patients(613, seed).with_columns(
+        stage=pl.when(row < 4).then(pl.lit("odd")).when(row < 11).then(pl.lit("other")).otherwise("stage"),
+        dose=pl.when(row % 100 > 0).then("dose"),
+        y=pl.when(row % 250 != 20).then("y"),
+        ward=pl.when(row % 40 == 0).then(pl.lit("small")).otherwise(pl.lit("main")),
+        flag=(row % 90 == 0).cast(int),
+    )
+
+
+def counts(node, key=""):
+    if isinstance(node, dict):
+        return [found for name, value in node.items() for found in counts(value, name)]
+    if isinstance(node, list):
+        return [found for value in node for found in counts(value, key)]
+    counted = key in COUNTS or key == "histogram" or re.match("rows_|true_|false_", key)
+    return [(key, node)] if counted and node else []
+
+
+@pytest.fixture(scope="module")
+def study():
+    return om.fit(
+        clinic(0), "y", hide_counts_under=10, subgroups="ward", holdout=0.3, compare="papers", bootstrap=0
+    )
+
+
+def test_every_count_is_hidden_or_rounded(study, tmp_path):
+    tested = om.validate(study.model, clinic(1), hide_counts_under=10, subgroups="ward")
+    for name, own in (("fit", study), ("validate", tested)):
+        own.save(tmp_path / name, docx=True)
+        results = json.loads((tmp_path / name / "results.json").read_text())
+        results.pop("sample_size", None)
+        found = counts(results)
+        assert len(found) > 50 and [(key, n) for key, n in found if n % 5 or n < 10] == []
+        assert results["data"]["rows_without_outcome"] is None
+        small = results["subgroups"][1]
+        assert (small["events"], small["metrics"]["sensitivity"]["estimate"]) == (None, None)
+        word = zipfile.ZipFile(tmp_path / name / "report.docx").read("word/document.xml").decode()
+        shown = re.sub(r"(?s)<(style|svg).*?</\1>|<[^>]*>", " ", own.html() + word) + repr(own)
+        assert not re.search(r"\b613\b|\bnan\b|\b[1-9] (rows?|cells?|with no)\b", shown)
+
+
+def test_shares_come_from_the_rounded_counts(study):
+    seen, model = study.results.curves["smooth"].confusion, study.model
+    caught = seen.true_positives / (seen.true_positives + seen.false_negatives)
+    assert study.results.validation["smooth"]["sensitivity"].estimate == caught
+    assert (model.rows, model.input("dose").gap_share, model.input("flag").mean) == (610, 0, 0)
+    assert not (np.round(np.array(model.input("stage").shares) * 610, 9) % 5).any()
+    assert all(np.isnan(row.crude.estimate) for row in study.results.associations if row.column == "flag")
+
+
+def test_small_levels_are_pooled_before_fitting(study):
+    assert study.model.input("stage").levels == ("early", "late", "middle", "(rare levels)")
+    rows = clinic(0)[1:2].with_columns(dose=30.0)
+    assert (
+        study.predict(rows)["risk"][0] == study.predict(rows.with_columns(stage=pl.lit("other")))["risk"][0]
+    )
