@@ -14,6 +14,7 @@ from oddsmith.errors import OddsmithError
 COMMANDS = {
     "demo": "Fit a model to the bundled HIV trial data.",
     "check": "Show how a file is read and what is wrong with it.",
+    "cohort": "Build one row a patient from dated records, such as visits and results.",
     "fit": "Fit and validate a risk model, and write its report.",
     "predict": "Score patients with a saved model.",
     "validate": "Test a saved model on new patients.",

@@ -8,6 +8,7 @@ from pydantic import Field, model_validator
 from oddsmith.files import PathLike, write_files
 from oddsmith.model.inputs import Input
 from oddsmith.model.terms import InteractionTerm, LevelsTerm, Record, Term, added
+from oddsmith.records.recipe import TrainedRecipe
 
 FORMAT_VERSION = 1
 
@@ -38,6 +39,8 @@ class ModelFile(Record):
     events: int = Field(ge=0)
     notes: tuple[str, ...] = ()
     """Caveats that must travel with the model."""
+    recipe: TrainedRecipe | None = added()
+    """How its inputs are built from an export of dated records."""
     intercept: float
     inputs: tuple[Input, ...]
     terms: tuple[Term, ...]
