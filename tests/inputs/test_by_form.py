@@ -135,6 +135,11 @@ def test_titres_and_gleason_scores_stay_levels(column, cells):
     assert column(cells)[0] == cells
 
 
+def test_durations_as_python_writes_them(column):
+    lengths = [dt.timedelta(hours=5.5 * n) for n in range(-2, 12)]
+    assert column(lengths)[0] == [5.5 * n for n in range(-2, 12)]
+
+
 def test_a_duration_is_scored_in_the_unit_of_training():
     table = patients(300).select("y", stay=pl.duration(days=pl.col("age").cast(pl.Int64)))
     model = om.fit(table, "y", **QUICK).model
@@ -160,6 +165,7 @@ def test_two_digit_years_are_not_far_in_the_future():
         "04/2019",
         "2019m4",
         "2019Q2",
+        "2019-W14",
         "1 de abril de 2019",
         "1 avr. 19",
     ],

@@ -40,8 +40,9 @@ _FORMS = {
     "quarter": rf"^{_FULL_YEAR}[-/ ]?(?<month>q[1-4])(?<day>)$",
     "quarter, year": rf"^(?<month>q[1-4])[-/ ]?{_FULL_YEAR}(?<day>)$",
 }
+_WEEK = r"^((?:19|20)[0-9]{2})[- ]?w([0-5][0-9])$"
 _YEARLESS = rf"^[1-9][-/ ]{_NAME}$"
-_ANY_FORM = "|".join(f"(?:{form})" for form in (*_FORMS.values(), _YEARLESS))
+_ANY_FORM = "|".join(f"(?:{form})" for form in (*_FORMS.values(), _WEEK, _YEARLESS))
 for _part in ("year", "month", "day"):
     _ANY_FORM = _ANY_FORM.replace(f"?<{_part}>", "?:")
 _QUARTERS = {"q1": "1", "q2": "4", "q3": "7", "q4": "10"}
@@ -60,7 +61,8 @@ def lack_years(keys: pl.Series) -> bool:
 
 def read_dates(keys: pl.Series, order: str | None, today: dt.date | None = None) -> pl.Series | None:
     """The day that each lower-case text names; None if `01/02/2024` could be day-first or month-first."""
-    days = pl.repeat(None, len(keys), dtype=pl.Date, eager=True)
+    weeks = keys.str.extract(_WEEK, 0).str.replace(_WEEK, "${1}-${2}-1")
+    days = weeks.str.to_date("%G-%V-%u", strict=False)
     for name, form in _FORMS.items():
         if not days.has_nulls() or not keys.filter(days.is_null()).str.contains(form).any():
             continue

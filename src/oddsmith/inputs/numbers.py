@@ -41,6 +41,7 @@ UNIT_SPELLINGS = {
         "minutes": ("minute", "mins", "min"),
         "kg": ("kgs",),
         "lb": ("lbs",),
+        "copies/ml": ("cp/ml", "cps/ml", "c/ml", "copias/ml", "cópias/ml"),
         "ft": ("feet", "foot"),
     }.items()
     for spelling in spellings

@@ -48,7 +48,7 @@ _TWO_UNITS = [
 _BAND = re.compile(
     rf"(?:([<≤]=?|up to|{_LESS})|([>≥]=?|{_MORE})|[\[(])? ?(-?[0-9]+(?:,[0-9]{{3}})*(?:\.[0-9]+)?)"
 )
-_CLOCK = re.compile(r"(-?)([0-9]+):([0-5][0-9])(?::([0-5][0-9](?:\.[0-9]+)?))?")
+_CLOCK = re.compile(r"(-?)(?:([0-9]+) days?,? )?([0-9]+):([0-5][0-9])(?::([0-5][0-9](?:\.[0-9]+)?))?")
 _WEEKS_AND_DAYS = re.compile(r"([1-4][0-9]) ?\+ ?([0-6])")
 _IN_PARTS = r"^-?[0-9]{1,6}(?: ?[:+] ?| ?[\p{L}'’′]{1,7}[ ,.]*)[0-9]{1,2}(?:[^0-9].{0,12})?$"
 
@@ -82,10 +82,11 @@ def _limits(texts: pl.Series) -> pl.Series:
 
 def _in_one_unit(text: str) -> str:
     if clock := _CLOCK.fullmatch(text):
-        sign, hours, minutes, seconds = clock.groups()
+        sign, days, hours, minutes, seconds = clock.groups()
         # `59:30` beside `1:02:10` may be minutes and seconds, so the two forms are not given one unit.
         unit = "hours" if seconds else "h"
-        return f"{sign}{int(hours) + int(minutes) / 60 + float(seconds or 0) / 3600:.15f} {unit}"
+        length = 24 * int(sign + (days or "0")) + int(hours) + int(minutes) / 60 + float(seconds or 0) / 3600
+        return f"{'' if days else sign}{length:.15f} {unit}"  # Python writes -1 hour as `-1 day, 23:00:00`.
     if weeks := _WEEKS_AND_DAYS.fullmatch(text):
         return f"{int(weeks[1]) + int(weeks[2]) / 7:.15f} weeks"
     for form, parts in _TWO_UNITS:
