@@ -261,11 +261,6 @@ def _paths(*sources: object) -> tuple[Path, ...]:
 
 
 def _extras(settings: Any) -> dict[str, Any]:
-    """The further files asked for. A missing package is better found before the work than after."""
-    if settings.docx:
-        from oddsmith.report import word
-
-        word.require()
     return {"docx": settings.docx, "figures": settings.figures}
 
 
