@@ -1,5 +1,6 @@
 """A saved model as its users hold it: the file, joined to the scorer and the exports."""
 
+import datetime as dt
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any, Literal
 
@@ -29,20 +30,26 @@ class Scorer:
         explain: bool = False,
         top: int | None = None,
         by: str | None = None,
+        columns: Names | None = None,
+        extrapolate: bool = False,
+        as_of: str | int | dt.date | None = None,
         sheet: str | int | None = None,
         encoding: str | None = None,
         delimiter: str | None = None,
         decimal: Literal["point", "comma"] | None = None,
         date_order: Literal["dmy", "mdy"] | None = None,
         header_row: int | None = None,
+        hidden_rows: Literal["read", "skip"] | None = None,
         na: Codes | None = None,
         not_na: Codes | None = None,
+        read_as: Codes | None = None,
         categorical: Names | None = None,
         numeric: Names | None = None,
     ) -> "pl.DataFrame":
         """Score patients: their own columns, then `risk`, `predicted` and `flags`.
 
         A row that cannot be scored has a null risk and a flag that says why. Only `top` drops or reorders rows.
+        A model that was fitted with a recipe also takes an export, and scores the patients who are due.
         """
         from oddsmith.model.predict import predict
 

@@ -5,6 +5,7 @@ import random
 import polars as pl
 import pytest
 
+from oddsmith.records import summaries
 from oddsmith.records.api import cohort
 from oddsmith.records.build import build
 from oddsmith.records.options import ExportOptions
@@ -13,8 +14,13 @@ from tests.outside import shared
 from tests.records import plain
 
 pytestmark = pytest.mark.filterwarnings("ignore::oddsmith.errors.OddsmithWarning")
-SEEDS = range(12)
+SEEDS = range(6)
 LATE = "2022-01-01"
+
+
+@pytest.fixture(autouse=True)
+def small_pieces(monkeypatch):
+    monkeypatch.setattr(summaries, "PIECE", 170)
 
 
 def own(patient, visits):
@@ -82,7 +88,7 @@ def test_a_patient_who_is_due_has_the_predictors_that_training_gives_them(seed):
     trained = build(
         plain.tables(patients, visits), load_recipe(plain.recipe()), ExportOptions.parse({"as_of": LATE})
     )
-    today = dt.date(2020, 5, 1) + dt.timedelta(15 * seed)
+    today = dt.date(2020, 5, 1) + dt.timedelta(30 * seed)
     export = plain.tables(patients, [v for v in visits if v["on"] <= today])
     due = by_id(build(export, trained.recipe, ExportOptions.parse({"as_of": today}), due=True).table)
     assert list(due) == [

@@ -25,9 +25,10 @@ def command(
     model
         The model.json that `oddsmith fit` wrote, or its folder.
     data
-        The patients, or - for standard input.
+        The patients, or - for standard input. For a model with a recipe, the export: those who are due are scored.
     out
-        A .csv, .tsv, .xlsx or .parquet file to write. Without it, CSV goes to standard output.
+        A .csv, .tsv, .xlsx or .parquet file to write. Without it, CSV goes to standard output. With --top,
+        .xlsx is a list to print.
     """
     from pathlib import Path
 
@@ -43,7 +44,7 @@ def command(
     summary = predict_to(loaded, data, sys.stdout.buffer if out is None else out, **given)
     sys.stdout.flush()
 
-    lines = [note.message for note in summary.notes] + caveats(loaded)
+    lines = [note.message for note in summary.notes] + summary.flow + caveats(loaded)
     lines.append(
         f"Scored {summary.rows - summary.unscored:,} of {counted(summary.rows, 'row')} for the risk that "
         f"{loaded.outcome!r} is {loaded.event!r}, which is predicted from a risk of {loaded.threshold:.3g}."

@@ -1,26 +1,32 @@
 """A table of patients in; the same table out, with `risk`, `predicted` and `flags`."""
 
+import datetime as dt
 import warnings
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
 from typing import IO, Any
 
 import numpy as np
 import polars as pl
 
-from oddsmith.errors import OddsmithWarning
+from oddsmith.errors import InputError, OddsmithWarning
 from oddsmith.files import PathLike, refuse_overwrite
 from oddsmith.findings import Finding
+from oddsmith.inputs.flags import Flag
 from oddsmith.model.predict_options import PredictOptions
-from oddsmith.model.predict_reasons import reasons
+from oddsmith.model.predict_reasons import reasons, reasons_in_words
 from oddsmith.model.schema import ModelFile
 from oddsmith.model.scoring import Patients, flag_texts, score, stream_patients
+from oddsmith.records.export import files_of, for_columns, is_export
 from oddsmith.tables.distinct import Distinct
 from oddsmith.tables.frames import with_index
+from oddsmith.tables.names import matching
+from oddsmith.tables.options import ReadOptions
 from oddsmith.tables.source import cells_of
-from oddsmith.tables.write import output_format, write_batches, write_csv
+from oddsmith.tables.write import numbers_if_lossless, output_format, write_batches, write_csv
 from oddsmith.threads import parallel_stream, using_cores
 
+PRINTED_COLUMNS = 5
 NOT_A_RISK = "This model is not calibrated: its `risk` ranks patients, but is not a probability."
 
 
@@ -35,6 +41,9 @@ class Summary:
     written: int = 0
     notes: list[Finding] = field(default_factory=list)
     """How the file was read."""
+    flow: list[str] = field(default_factory=list)
+    """For an export, how its patients came down to those who are due."""
+    as_of: dt.date | None = None
 
 
 def caveats(model: ModelFile) -> list[str]:
@@ -45,7 +54,7 @@ def caveats(model: ModelFile) -> list[str]:
 @using_cores()
 def predict(model: ModelFile, data: Any, options: PredictOptions) -> pl.DataFrame:
     summary = Summary()
-    scored = _with_numbers(pl.concat(_scored(model, with_index(data), options, summary)), data)
+    scored = _with_numbers(pl.concat(_listed(model, with_index(data), options, summary)), data)
     told = [note.message for note in summary.notes if note.severity == "warning"]
     for message in told if model.calibrated else [NOT_A_RISK, *told]:
         warnings.warn(message, OddsmithWarning, stacklevel=5)
@@ -53,55 +62,112 @@ def predict(model: ModelFile, data: Any, options: PredictOptions) -> pl.DataFram
 
 
 @using_cores()
-def predict_to(model: ModelFile, data: Any, out: PathLike | IO[bytes], **options: Any) -> Summary:
+def predict_to(model: ModelFile, data: Any, out: PathLike | IO[bytes], **given: Any) -> Summary:
     """As `predict`, but write the rows as they are scored: to a file by its suffix, or to a stream as CSV."""
-    summary = Summary()
-    batches = _scored(model, data, PredictOptions.parse(options), summary)
+    summary, options = Summary(), PredictOptions.parse(given)
     if hasattr(out, "write"):
-        write_csv(batches, out)  # type: ignore[arg-type]
+        write_csv(_listed(model, data, options, summary), out)  # type: ignore[arg-type]
         return summary
-    refuse_overwrite([out], ["/dev/stdin" if isinstance(data, str) and data == "-" else data])
-    if output_format(out) == ".xlsx":
-        batches = iter([_with_numbers(pl.concat(batches), data)])
-    write_batches(batches, out)
+    inputs = files_of(data, model.recipe.tables) if model.recipe else [data]
+    refuse_overwrite([out], ["/dev/stdin"] if isinstance(data, str) and data == "-" else inputs)
+    if output_format(out) != ".xlsx":
+        write_batches(_listed(model, data, options, summary), out)
+    elif options.top is None:
+        write_batches([_with_numbers(pl.concat(_listed(model, data, options, summary)), data)], out)
+    else:
+        from oddsmith.model.predict_list import write_list
+
+        keys, rows = _top(_scored(model, data, options, summary, printed=True), options.top, options.by)
+        rows, summary.written = _with_numbers(rows, data), rows.height
+        runs = (
+            keys.with_row_index()
+            .group_by("group", maintain_order=True)
+            .agg(pl.first("index", "title"), pl.len())
+        )
+        groups = [
+            (_title(title, options.by), rows.slice(start, size)) for _, start, title, size in runs.rows()
+        ]
+        write_list(model, groups, out, caveats(model), summary.as_of)
     return summary
 
 
-def _scored(model: ModelFile, data: Any, options: PredictOptions, summary: Summary) -> Iterator[pl.DataFrame]:
-    def each_batch() -> Iterator[tuple[Patients, pl.DataFrame]]:
-        stream = stream_patients(model, data, options)
-        for patients, batch in parallel_stream(
-            lambda rows: (rows, _score_batch(model, rows, options.explain)), stream
-        ):
-            unscored = batch["risk"].null_count()
-            summary.rows += batch.height
-            summary.unscored += unscored
-            summary.flagged += batch["flags"].count() - unscored
-            summary.notes = patients.source.notes
-            yield patients, batch
+def _title(value: str | None, by: str | None) -> str:
+    return "Follow-up list" if by is None else (value or "").strip() or f"No {by}"
 
-    listed = (
-        (batch for _, batch in each_batch())
-        if options.top is None
-        else [_top(each_batch(), options.top, options.by)]
-    )
-    for batch in listed:
+
+def _listed(model: ModelFile, data: Any, options: PredictOptions, summary: Summary) -> Iterator[pl.DataFrame]:
+    batches = _scored(model, data, options, summary)
+    for _, batch in batches if options.top is None else [_top(batches, options.top, options.by)]:
         summary.written += batch.height
         yield batch
 
 
-def _score_batch(model: ModelFile, patients: Patients, explain: bool) -> pl.DataFrame:
-    scores = score(model, patients)
+def _scored(
+    model: ModelFile, data: Any, options: PredictOptions, summary: Summary, *, printed: bool = False
+) -> Iterator[tuple[Patients, pl.DataFrame]]:
+    reading: ReadOptions = options
+    found, shown = [], options.columns
+    if model.recipe and is_export(data, model.recipe, options):
+        from oddsmith.records.build import build
+
+        also = [*options.columns, *filter(None, [options.by])]
+        built = build(data, model.recipe, options, due=True, also=also)
+        data, reading = built.table, ReadOptions.parse(for_columns(options, list(model.recipe.predictors)))
+        found, summary.flow, summary.as_of = built.findings, built.flow_lines(), built.as_of
+        if printed and not shown:
+            shown = tuple(name for name in built.kept if not matching(options.by or "", [name]))
+    elif options.as_of is not None:
+        raise InputError(
+            "--as-of needs an export of dated records, and a model that was fitted with --recipe."
+        )
+
+    def scored(patients: Patients) -> tuple[Patients, pl.DataFrame]:
+        names = [patients.source.find(name, "--columns") for name in shown]
+        names = names or (_to_print(model, patients, options.by) if printed else patients.cells.columns)
+        return patients, _score_batch(model, patients, names, options, printed)
+
+    for patients, batch in parallel_stream(scored, stream_patients(model, data, reading)):
+        unscored = batch["risk"].null_count()
+        summary.rows += batch.height
+        summary.unscored += unscored
+        summary.flagged += batch["flags"].count() - unscored
+        summary.notes = [*found, *patients.source.notes]
+        yield patients, batch
+
+
+def _to_print(model: ModelFile, patients: Patients, by: str | None) -> list[str]:
+    """The first columns that the model does not read, since those tend to say who the patient is."""
+    names = patients.cells.columns
+    known = {*patients.inputs.values(), *matching(model.outcome, names), *matching(by or "", names)}
+    return ([name for name in names if name not in known] or names)[:PRINTED_COLUMNS]
+
+
+def _score_batch(
+    model: ModelFile, patients: Patients, names: Sequence[str], options: PredictOptions, printed: bool
+) -> pl.DataFrame:
+    scores = score(model, patients, extrapolate=options.extrapolate)
     verdicts = pl.Series([model.non_event, model.event, None])
     ours = {
         "risk": pl.Series(scores.risk, nan_to_null=True),
         "predicted": verdicts.gather(np.where(np.isnan(scores.risk), 2, scores.risk >= model.threshold)),
         "flags": flag_texts(scores, patients),
-        **(reasons(model, scores) if explain else {}),
     }
+    if printed:
+        # A gap of a kind that training saw often is nothing for a counsellor to check.
+        usual = [
+            f
+            for f in scores.flagged
+            if not (f.flag is Flag.MISSING and f.column and not f.column.hidden_variance)
+        ]
+        ours |= {
+            "flags": flag_texts(replace(scores, flagged=usual), patients),
+            "reasons": reasons_in_words(model, scores),
+        }
+    elif options.explain:
+        ours |= reasons(model, scores)
     theirs, taken = {}, {name.casefold() for name in (*patients.cells.columns, *ours)}
-    for column in patients.cells:
-        name = column.name
+    for name in dict.fromkeys(names):
+        column = patients.cells.get_column(name)
         if name.casefold() in ours:
             while name.casefold() in taken:
                 name += "_input"
@@ -110,18 +176,24 @@ def _score_batch(model: ModelFile, patients: Patients, explain: bool) -> pl.Data
     return pl.DataFrame(theirs | ours)
 
 
-def _top(batches: Iterable[tuple[Patients, pl.DataFrame]], count: int, by: str | None) -> pl.DataFrame:
-    """The highest risks of each group, followed by its unscored rows. Ties keep the file's order."""
+def _top(
+    batches: Iterable[tuple[Patients, pl.DataFrame]], count: int, by: str | None
+) -> tuple[pl.DataFrame, pl.DataFrame]:
+    """The highest risks of each group, followed by its unscored rows. Ties keep the file's order.
+
+    The first frame has each row's `group`, and as `title` the row's own spelling of it.
+    """
     best: list[pl.DataFrame] = []
     unscored = []
     for patients, batch in batches:
-        groups = pl.repeat("", batch.height, eager=True)
+        groups = titles = pl.repeat("", batch.height, eager=True)
         if by is not None:
             distinct = Distinct(cells_of(patients.cells, patients.source.find(by, "--by")))
-            groups = distinct.by_row(distinct.keys).fill_null("")
+            groups, titles = distinct.by_row(distinct.keys).fill_null(""), distinct.by_row(distinct.texts)
         names = batch.columns
         plain = pl.DataFrame(
-            {"group": groups, "order": batch["risk"]} | {str(p): c for p, c in enumerate(batch)}
+            {"group": groups, "title": titles, "order": batch["risk"]}
+            | {str(p): c for p, c in enumerate(batch)}
         )
         unscored.append(plain.filter(pl.col("order").is_null()))
         ranked = pl.concat([*best, plain.drop_nulls("order")])
@@ -130,27 +202,15 @@ def _top(batches: Iterable[tuple[Patients, pl.DataFrame]], count: int, by: str |
     listed = pl.concat([*best, *unscored]).sort(
         numbered, "group", "order", descending=[False, False, True], nulls_last=True, maintain_order=True
     )
-    return pl.DataFrame(dict(zip(names, listed.drop("group", "order"), strict=True)))
+    rows = pl.DataFrame(dict(zip(names, listed.drop("group", "title", "order"), strict=True)))
+    return listed.select("group", "title"), rows
 
 
 def _with_numbers(scored: pl.DataFrame, data: Any) -> pl.DataFrame:
-    """Turn a file's columns of text into numbers where nothing is lost by it: `48` does, `007` does not."""
+    """Turn a file's own columns of text into numbers, where nothing is lost by it."""
     if hasattr(data, "columns"):
         return scored
-    columns = {}
-    own = scored.columns.index("risk")
-    for position, name in enumerate(scored.columns):
-        cells = columns[name] = cells_of(scored, name)
-        if position >= own or cells.dtype != pl.String or not cells.count():
-            continue
-        for dtype in (pl.Int64, pl.Float64):
-            numbers = cells.cast(dtype, strict=False)
-            if numbers.count() == cells.count() and _same_text(numbers, cells):
-                columns[name] = numbers
-                break
-    return pl.DataFrame(columns)
-
-
-def _same_text(numbers: pl.Series, cells: pl.Series) -> bool:
-    written = numbers.cast(pl.String)
-    return bool((((written == cells) | (written == cells + ".0")) & (numbers.abs() < 1e15)).all())
+    own = scored.columns[: scored.columns.index("risk")]
+    return pl.DataFrame(
+        scored.to_dict() | {name: numbers_if_lossless(cells_of(scored, name)) for name in own}
+    )

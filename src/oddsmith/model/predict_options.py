@@ -4,10 +4,11 @@ from typing import Self
 
 from pydantic import Field, model_validator
 
-from oddsmith.tables.options import ReadOptions
+from oddsmith.options import Names
+from oddsmith.records.options import ExportOptions
 
 
-class PredictOptions(ReadOptions):
+class PredictOptions(ExportOptions):
     """What to list."""
 
     explain: bool = False
@@ -15,7 +16,11 @@ class PredictOptions(ReadOptions):
     top: int | None = Field(default=None, ge=1)
     """List only this many patients, highest risk first, and then every row that could not be scored."""
     by: str | None = None
-    """With --top, list that many within each value of this column, such as a facility."""
+    """With --top, list that many within each value of this column, such as a facility. In .xlsx, each gets a sheet."""
+    columns: Names = ()
+    """Of the patients' own columns, give only these, such as a name and a phone number."""
+    extrapolate: bool = False
+    """Give a risk even where a number is far outside the training range. Such rows stay flagged."""
 
     @model_validator(mode="after")
     def _by_needs_top(self) -> Self:

@@ -12,7 +12,7 @@ from oddsmith.errors import InputError
 from oddsmith.findings import Finding, raise_stops
 from oddsmith.inputs.dataset import TypedColumn
 from oddsmith.records.export import Export
-from oddsmith.records.linking import Linked
+from oddsmith.records.linking import Linked, within
 from oddsmith.records.options import ExportOptions
 from oddsmith.records.outcomes import NO_RESULT, outcomes_of, results_left_blank, unreadable_results
 from oddsmith.records.recipe import EVERY_RECORD, PREDICTED_ON, Predictor, Recipe, TrainedRecipe
@@ -88,7 +88,7 @@ def build(
             left &= ~out
             steps.append((why, gone, steps[-1][2] - gone))
 
-    kept = {recipe.id: _text(linked.ids)}
+    kept = {recipe.id: numbers_if_lossless(linked.ids)}
     kept |= {
         name: numbers_if_lossless(_text(cells)) for name, cells in linked.kept.items() if name not in kept
     }
@@ -149,7 +149,7 @@ def _summary(
     if predictor.where is not None:
         masks.append(scope.where(expressions[table, predictor.where]))
     if predictor.within is not None:
-        masks.append(records.day >= (timeline.predicted_on - predictor.within)[records.patient])
+        masks.append(within(records.patient, records.day, timeline.predicted_on - predictor.within, None))
     if predictor.text != EVERY_RECORD:
         values = scope.values(expressions[table, predictor.text])
         if values.dtype == pl.Boolean and summary in ("count", "days_since"):

@@ -1,7 +1,7 @@
 """An export: several tables, each of which goes through the one reader."""
 
 import os
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -17,7 +17,7 @@ from oddsmith.records.recipe import Reading, Recipe
 from oddsmith.tables.formats import open_source, sheet_names
 from oddsmith.tables.names import listed, matching
 from oddsmith.tables.options import EVERY_COLUMN, ReadOptions
-from oddsmith.tables.source import Source
+from oddsmith.tables.source import Source, cells_of, is_text
 from oddsmith.threads import parallel_stream
 
 TABLES = {".csv", ".tsv", ".txt", ".parquet", ".gz", ".zip", ".sav", ".zsav", ".dta", ".sas7bdat", ".xpt"}
@@ -131,17 +131,26 @@ class Export:
         kept: Collection[str] = (),
     ) -> tuple[Dataset, dict[str, pl.Series]]:
         """The `typed` columns; and the cells of `id` and `kept` as they stand, so that +256 keeps its plus."""
-        names = list(dict.fromkeys([id, *kept, *typed]))
-        source.refuse_repeats(names)
+        source.refuse_repeats([id, *kept, *typed])
+        asked = {name: hints[name] for name in (*kept, *typed)}
+        asked |= {name: replace(hints[name], kind="categorical") for name in (id, *kept) if name in asked}
+        ids: list[pl.Series] = []
+        batches = source.batches
 
-        def cells_of(names: Sequence[str], as_text: Collection[str]) -> dict[str, tuple[pl.Series, Hints]]:
-            asked = {n: replace(hints[n], kind="categorical") if n in as_text else hints[n] for n in names}
-            return dict(zip(names, gather(source, asked, self.options.decimal), strict=True))
+        def noting_ids() -> Iterator[pl.DataFrame]:
+            """Identifiers hardly repeat, so coding them as levels would only cost time."""
+            ids.clear()
+            for batch in batches():
+                cells = cells_of(batch, id)
+                ids.append(cells.cast(pl.String) if is_text(cells.dtype) else cells)
+                yield batch
 
-        raw = cells_of(names, kept)
-        if raw[id][0].dtype.is_float():  # The patients 12.1 and 12.10 are two people.
-            raw |= cells_of([id], [id])
-        plain = {name: raw[name][0] for name in (id, *kept)}
+        source.batches = noting_ids
+        try:
+            raw = dict(zip(asked, gather(source, asked, self.options.decimal), strict=True))
+        finally:
+            source.batches = batches
+        plain = {name: raw[name][0] for name in kept} | {id: pl.concat(ids)}
 
         def learn(name: str) -> TypedColumn:
             cells, own = raw.pop(name)

@@ -3,8 +3,10 @@
 import numpy as np
 import polars as pl
 
+from oddsmith.records.summaries import pieces
 from oddsmith.tables.cells import GAP_WORDS
-from oddsmith.tables.distinct import Distinct, Texts, as_text
+from oddsmith.tables.distinct import Texts, as_text
+from oddsmith.threads import parallel_map
 
 NOBODY = -1
 
@@ -23,11 +25,11 @@ class Register:
     """The rows of a table of patients, by identifier."""
 
     def __init__(self, cells: pl.Series) -> None:
-        self._keep_zeros = False
-        self.keys = cells.alias("key") if cells.dtype.is_integer() else id_keys(cells)
-        if self.keys.drop_nulls().n_unique() < self.keys.count():
-            # A register that lists both 07 and 7 tells them apart.
-            self._keep_zeros, self.keys = True, id_keys(cells, keep_zeros=True)
+        self._cells, self.keys = cells, id_keys(cells)
+        # A register that lists both 07 and 7 tells them apart.
+        self._keep_zeros = self.keys.drop_nulls().n_unique() < self.keys.count()
+        if self._keep_zeros:
+            self.keys = id_keys(cells, keep_zeros=True)
 
     def repeated(self) -> pl.Series:
         """A mask of the second and later rows of each patient."""
@@ -37,11 +39,36 @@ class Register:
 
     def rows_of(self, cells: pl.Series) -> np.ndarray:
         """The patient's row for each cell, or `NOBODY`."""
-        if cells.dtype.is_integer() and not self._keep_zeros:
-            return _positions(cells.cast(pl.Int64), self.keys.cast(pl.Int64, strict=False))
-        distinct = Distinct(cells)
-        rows = _positions(id_keys(distinct.texts, keep_zeros=self._keep_zeros), self.keys.cast(pl.String))
-        return np.append(rows, np.int32(NOBODY)).take(distinct.codes)
+        rows = self._spelled_alike(cells)
+        if len(rest := np.flatnonzero(rows == NOBODY)):
+            others = as_text(cells.gather(rest)).fill_null("")
+            spellings = others.unique()
+            keys = id_keys(spellings, keep_zeros=self._keep_zeros).to_frame()
+            found = keys.join(
+                self.keys.to_frame().with_row_index(), on="key", how="left", maintain_order="left"
+            )
+            rows[rest] = others.replace_strict(spellings, found["index"].cast(pl.Int32).fill_null(NOBODY))
+        return rows
+
+    def _spelled_alike(self, cells: pl.Series) -> np.ndarray:
+        """Most of the cells that are written just as the register has them, in a quarter of a join's time.
+
+        Each patient has a slot, chosen by a 64-bit hash. One whose slot another took is left to the join.
+        """
+        own = self._cells if cells.dtype == self._cells.dtype else as_text(self._cells)
+        hashes, named = own.hash().to_numpy(), self.keys.is_not_null().arg_true().to_numpy()
+        mask = 2 ** (len(own).bit_length() + 3) - 1
+        slots = np.full(mask + 1, NOBODY, np.int32)
+        slots[hashes[named] & mask] = named
+
+        def look_up(place: slice) -> np.ndarray:
+            piece = cells[place]
+            wanted = (piece if piece.dtype == own.dtype else as_text(piece)).hash().to_numpy()
+            rows = slots.take(wanted.view(np.int64) & mask)
+            rows[hashes.take(rows) != wanted] = NOBODY
+            return rows
+
+        return np.concatenate(parallel_map(look_up, pieces(len(cells))))
 
 
 def one_of_each(cells: pl.Series) -> pl.Series:
@@ -49,9 +76,3 @@ def one_of_each(cells: pl.Series) -> pl.Series:
     spellings = cells.unique(maintain_order=True)
     keys = id_keys(spellings)
     return spellings.filter(keys.is_first_distinct() & keys.is_not_null())
-
-
-def _positions(keys: pl.Series, known: pl.Series) -> np.ndarray:
-    rows = pl.LazyFrame({"key": known}).with_columns(row=pl.int_range(pl.len(), dtype=pl.Int32))
-    found = pl.LazyFrame({"key": keys}).join(rows, on="key", how="left", maintain_order="left")
-    return found.select(pl.col("row").fill_null(NOBODY)).collect().to_series().to_numpy()

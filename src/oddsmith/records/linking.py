@@ -15,7 +15,7 @@ from oddsmith.records.export import Export
 from oddsmith.records.identifiers import NOBODY, Register, one_of_each
 from oddsmith.records.recipe import EVERY_RECORD, PREDICTED_ON, Reading, Recipe, TrainedRecipe
 from oddsmith.records.scope import home
-from oddsmith.records.summaries import Records
+from oddsmith.records.summaries import Records, pieces
 from oddsmith.tables.names import counted, listed, matching
 
 EPOCH = dt.date(1970, 1, 1)
@@ -36,13 +36,24 @@ class Dated:
     calendar: bool
     """Its days are dates, counted from `EPOCH`."""
 
-    def between(self, after: np.ndarray | None, until: np.ndarray) -> tuple[np.ndarray, Records]:
-        """The rows dated after one day of each patient's, and up to another; and those records."""
-        chosen = self.day <= np.append(until, np.nan)[self.patient]
-        if after is not None:
-            chosen &= self.day > np.append(after, np.nan)[self.patient]
-        rows = np.flatnonzero(chosen)
-        return rows, Records(len(until), self.patient[rows].astype(np.intp), self.day[rows])
+    def between(self, first: np.ndarray | None, last: np.ndarray) -> tuple[pl.Series, Records]:
+        """A mask of the rows from one day of each patient's to another, both included; and those records."""
+        mask = pl.Series(within(self.patient, self.day, first, last))
+        patient, day = (pl.Series(values).filter(mask).to_numpy() for values in (self.patient, self.day))
+        return mask, Records(len(last), patient, day)
+
+
+def within(
+    patient: np.ndarray, day: np.ndarray, first: np.ndarray | None, last: np.ndarray | None
+) -> np.ndarray:
+    """Which records lie from their patient's `first` day to their `last`. None of `NOBODY` does."""
+    chosen = np.ones(len(day), bool)
+    for compare, limits in ((np.greater_equal, first), (np.less_equal, last)):
+        if limits is not None:
+            limits = np.append(limits, np.nan)
+            for piece in pieces(len(day)):
+                chosen[piece] &= compare(day[piece], limits.take(patient[piece]))
+    return chosen
 
 
 class Linked:
@@ -62,6 +73,8 @@ class Linked:
         table, ids, plain = self._read(recipe.patients_table, list(kept.values()))
         self.dated: dict[str, Dated] = {}
         self.ids = ids if recipe.patients else one_of_each(ids)
+        if not len(self.ids):
+            raise InputError(f"{recipe.id!r} is empty in {table.name}, so it names no patient.")
         self.register = Register(self.ids)
         if recipe.patients:
             self._refuse_repeats(table.name)
@@ -71,7 +84,7 @@ class Linked:
         self.first_day = None
         if not recipe.patients:
             rows, records = self.dated[recipe.patients_table].between(None, np.full(len(self.ids), np.inf))
-            first, self.first_day = pl.Series(rows).gather(records.position("first")), records.day_of("first")
+            first, self.first_day = rows.arg_true().gather(records.position("first")), records.day_of("first")
             columns = {name: replace(c, cells=c.cells.gather(first)) for name, c in table.columns.items()}
             table, plain = replace(table, columns=columns), {n: c.gather(first) for n, c in plain.items()}
         self.patients = table
@@ -144,8 +157,8 @@ class Linked:
         day, possible = days_of(column.cells, f"{column.name!r} in {table.name}")
         patient = self.register.rows_of(ids)
         known, dated = patient != NOBODY, column.cells.is_not_null().to_numpy()
-        with_records = np.count_nonzero(np.bincount(patient + 1, minlength=1)[1:])
-        if known.mean() < FEWEST_MATCHED and with_records < FEWEST_MATCHED * len(self.ids):
+        matched = np.count_nonzero(known) / len(known)
+        if matched < FEWEST_MATCHED and len(np.unique(patient[known])) < FEWEST_MATCHED * len(self.ids):
             message = (
                 f"Only {known.sum():,} of its {counted(len(known), 'record')} belong to a patient in "
                 f"{self.recipe.patients_table!r}. Its identifiers look like {listed(ids.filter(~known).head(2))}, and "

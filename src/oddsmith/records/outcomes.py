@@ -46,9 +46,7 @@ def outcomes_of(timeline: Timeline, now: np.ndarray, horizon: float | None) -> O
 def _in_window(timeline: Timeline, rule: OutcomeRule, opens: int, closes: int, now: np.ndarray) -> Outcomes:
     linked, end = timeline.linked, timeline.start + closes
     table = linked.recipe.dated(rule.table) or ""
-    records, scope = timeline.of_records(
-        linked.dated[table], np.nextafter(timeline.start + opens, -np.inf), end
-    )
+    records, scope = timeline.of_records(linked.dated[table], timeline.start + opens, end)
     expression = linked.expressions[table, rule.text]
     values = scope.values(expression)
     if rule.at_least is not None:
@@ -209,10 +207,13 @@ def results_left_blank(timeline: Timeline) -> Iterator[Finding]:
                 continue
             texts = Distinct(cells.filter(blank))
             low = Numbers(texts.texts, Marks())
-            if 2 * texts.counts[low.not_detected | (low.bounds < 0)].sum() > blank.sum():
+            if 2 * texts.counts[none := low.not_detected | (low.bounds < 0)].sum() > blank.sum():
+                words = ", ".join(f"'{word}'" for word in texts.commonest(none)[:5])
                 message = (
                     f"{name!r} is empty where {other!r} says that little or nothing was found, so those patients "
-                    f"would be left out and every risk would be too high. Take the outcome from {other!r}."
+                    "would be left out and every risk would be too high. Take the outcome from a column that has "
+                    f"every result, or write: {rule.summary} = "
+                    f'"""case when "{other}" in ({words}) then 0 else "{name}" end"""'
                 )
                 yield Finding("blank_outcome", "stop", name, message)
                 return

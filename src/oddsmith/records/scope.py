@@ -12,8 +12,8 @@ from oddsmith.inputs.expressions import Expression
 from oddsmith.inputs.hints import Hints
 from oddsmith.tables.names import find_column, matching
 
-Layer = tuple[Mapping[str, TypedColumn], np.ndarray | None]
-"""Columns, and which of their rows to take; None for all."""
+Layer = tuple[Mapping[str, TypedColumn], pl.Series | None]
+"""Columns, and their rows to take: a mask, positions, or None for all."""
 
 
 def home(name: str, layers: Sequence[Sequence[str]], file: str, purpose: str) -> tuple[int, str]:
@@ -37,8 +37,10 @@ class Scope:
         at, own = place = home(name, [list(columns) for columns, _ in self._layers], self._file, purpose)
         if place not in self._taken:
             columns, rows = self._layers[at]
-            whole = columns[own]
-            self._taken[place] = whole if rows is None else replace(whole, cells=whole.cells.gather(rows))
+            cells = columns[own].cells
+            if rows is not None:
+                cells = cells.filter(rows).rechunk() if rows.dtype == pl.Boolean else cells.gather(rows)
+            self._taken[place] = replace(columns[own], cells=cells)
         return self._taken[place]
 
     def values(self, expression: Expression, *, condition: bool = False) -> pl.Series:

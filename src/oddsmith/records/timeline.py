@@ -63,18 +63,18 @@ class Timeline:
         table = self.linked.patients
         return Scope(table.name, len(self.start), [*self._layers(None), *more], self.linked.findings)
 
-    def of_records(self, dated: Dated, after: np.ndarray | None, until: np.ndarray) -> tuple[Records, Scope]:
+    def of_records(self, dated: Dated, first: np.ndarray | None, last: np.ndarray) -> tuple[Records, Scope]:
         """The records of a span of days. Their scope holds no others, so no expression can see past it."""
-        rows, records = dated.between(after, np.minimum(until, self.as_of))
-        layers = [(dated.table.columns, rows), *self._layers(records.patient)]
-        return records, Scope(dated.table.name, len(rows), layers, self.linked.findings)
+        rows, records = dated.between(first, np.minimum(last, self.as_of))
+        layers = [(dated.table.columns, rows), *self._layers(pl.Series(records.patient.view(np.uint32)))]
+        return records, Scope(dated.table.name, len(records.day), layers, self.linked.findings)
 
     def last_seen(self) -> np.ndarray:
         """The day of each patient's latest record."""
         every = np.full(len(self.start), np.inf)
         return np.fmax.reduce([d.between(None, every)[1].day_of("last") for d in self.linked.dated.values()])
 
-    def _layers(self, rows: np.ndarray | None) -> list[Layer]:
+    def _layers(self, rows: pl.Series | None) -> list[Layer]:
         moment = {PREDICTED_ON: worked_out(PREDICTED_ON, self.cells(self.predicted_on))}
         return [(self.linked.patients.columns, rows), (moment, rows)]
 
@@ -98,12 +98,12 @@ def _latest_day(linked: Linked) -> float:
         raise InputError(
             "No record has both a patient and a possible date. Check the columns under [records]."
         )
-    first = days.min()
-    counts = np.bincount(days - first)
-    busy = np.flatnonzero(counts)
-    later = len(days) - np.cumsum(counts[busy])
+    # Strays are few, so only the latest records need sorting.
+    floor = np.quantile(days[:: len(days) // 10_000 + 1], 0.95, method="lower")
+    busy, counts = np.unique(days[days >= floor], return_counts=True)
+    later = counts.sum() - np.cumsum(counts)
     breaks = np.flatnonzero((np.diff(busy) > LONGEST_SILENCE) & (later[:-1] <= MOST_STRAYS * len(days)))
-    last = float(first + busy[breaks[0] if len(breaks) else -1])
+    last = float(busy[breaks[0] if len(breaks) else -1])
     if len(breaks):
         message = (
             f"The export was taken to end on {as_date(last)}. After over {LONGEST_SILENCE} days with no record it "
