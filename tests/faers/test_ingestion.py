@@ -172,7 +172,7 @@ def test_inputs_that_cannot_be_used_are_explained(tmp_path):
         (
             write_zip(tmp_path / "xml.zip", {"xml/1_ADR20Q1.xml": b""}),
             store,
-            "Use FDA's ASCII files, not XML",
+            "holds XML, which oddsmith does not read",
         ),
         ([whole, other], store, "hold different files for 2020Q1"),
         (tmp_path / "absent.zip", store, "absent.zip does not exist"),

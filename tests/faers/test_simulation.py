@@ -13,10 +13,10 @@ def assert_true(cohort, truth):
 
 
 def test_every_case_and_column(simulated):
-    cohort = faers.cohort(simulated.store, add="weight,reporter,country,other_drugs")
+    cohort = faers.cohort(simulated.store, add="weight,reporter,country,other_drugs,year")
     assert_true(cohort, simulated.truth)
     assert cohort.flow.simulated
-    assert all(step.removed for step in cohort.flow.steps[1:])
+    assert all(step.removed for step in cohort.flow.steps[1:-1])
     assert set(simulated.truth.columns) - set(cohort.table.columns) == {"ingredient", "quarter"}
 
 

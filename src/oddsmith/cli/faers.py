@@ -1,5 +1,6 @@
-"""`oddsmith faers`: from FDA's quarterly files to a cohort."""
+"""`oddsmith faers`: from FDA's quarterly files to signals and cohorts."""
 
+import math
 import shlex
 import sys
 from collections.abc import Iterable, Sequence
@@ -11,11 +12,15 @@ from cyclopts import App, Parameter, validators
 from oddsmith import faers
 from oddsmith.cli.console import progress_bar
 from oddsmith.cli.flags import with_flags
+from oddsmith.errors import InputError
 from oddsmith.faers.cohorts.options import CohortOptions
+from oddsmith.faers.disproportionality.options import SignalOptions
 from oddsmith.faers.flow import flow_path
 from oddsmith.faers.quarters import FDA_URL, FIRST_WITH_DELETIONS, ONE_OF_EACH_ERA, parse_quarters
 
-command = App(name="faers", help="Download FDA's adverse-event files and build a cohort from them.")
+command = App(
+    name="faers", help="Download FDA's adverse-event files, find signals in them and build cohorts."
+)
 
 
 @command.command(sort_key=0)
@@ -114,9 +119,70 @@ def cohort(source: Path, /, *, out: Path, **given: Any) -> None:
         built = faers.cohort(source, progress=progress, **given)
     built.save(out)
     _print_table(["step", "removed", "left"], [(s.label, s.removed, s.remaining) for s in built.flow.steps])
-    print(f"\n{built.compact.height:,} cases, {built.compact['severe'].sum():,} severe.")
+    outcome = built.compact[:, -1]
+    having = "severe" if outcome.name == "severe" else "with the reaction"
+    print(f"\n{len(outcome):,} cases, {outcome.sum():,} {having}.")
     print(f"Wrote {out} and {flow_path(out)}.")
-    _note([*built.flow.notes, f"Next: oddsmith fit {shlex.quote(str(out))} --outcome severe --out model"])
+    _note(
+        [
+            *built.flow.notes,
+            f"Next: oddsmith fit {shlex.quote(str(out))} --outcome {outcome.name} --out model",
+        ]
+    )
+
+
+@command.command(sort_key=2)
+@with_flags(SignalOptions)
+def signals(
+    source: Path, /, *, out: Path, report: Path | None = None, docx: bool = False, **given: Any
+) -> None:
+    """Find the reactions that each drug is reported with more often than other drugs.
+
+    Parameters
+    ----------
+    source
+        A store, an export of FDA's public dashboard, or with --columns any table of reports.
+    out
+        The file to write, ending in .csv, .parquet or .xlsx.
+    report
+        A folder for report.html.
+    docx
+        Also write report.docx there.
+    """
+    from oddsmith.faers.cohorts.build import check_output
+    from oddsmith.faers.disproportionality.find import CAVEAT
+    from oddsmith.files import check_outputs
+    from oddsmith.report import text, word
+    from oddsmith.report.signals import report_files, write_report
+
+    if docx and not report:
+        raise InputError("--docx needs --report, the folder to write it in.")
+    if docx:
+        word.require()
+    check_output(out, (source,))
+    check_outputs([out, *(report_files(report, docx=docx) if report else [])], [source])
+    with progress_bar() as progress:
+        found = faers.signals(source, progress=progress, **given)
+    found.save(out)
+    written = [out, *(write_report(found, report, docx=docx) if report else [])]
+    _print_table(["step", "removed", "left"], [(s.label, s.removed, s.remaining) for s in found.flow.steps])
+    print(f"\n{found.table.height:,} pairs. The strongest, by eb05:\n")
+    shown = [
+        "drug",
+        "reaction",
+        "reports",
+        "ror",
+        *(["adjusted_ror"] if found.adjusted_for else []),
+        "ebgm",
+        "eb05",
+    ]
+    rows = found.table.head(10).select(shown).rows()
+    _print_table(
+        shown,
+        [(*map(text.plain, row[:2]), row[2], *(text.ratio(x or math.nan) for x in row[3:])) for row in rows],
+    )
+    print(f"\nWrote {text.listing(map(str, written))}.")
+    _note([*map(text.plain, found.flow.notes), CAVEAT])
 
 
 @command.command(sort_key=3)

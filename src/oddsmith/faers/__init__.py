@@ -1,10 +1,11 @@
-"""From FDA's quarterly adverse-event files to one row a case: download, ingest, cohort."""
+"""From FDA's quarterly adverse-event files to signals, and to one row a case."""
 
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from oddsmith.faers.cohorts.build import CaseCohort, cohort, drugs
+    from oddsmith.faers.disproportionality.find import Signals, signals
     from oddsmith.faers.downloads import download
     from oddsmith.faers.flow import CohortFlow, read_flow
     from oddsmith.faers.ingestion import ingest
@@ -14,24 +15,28 @@ if TYPE_CHECKING:
 __all__ = [
     "CaseCohort",
     "CohortFlow",
+    "Signals",
     "Store",
     "cohort",
     "download",
     "drugs",
     "ingest",
     "read_flow",
+    "signals",
     "simulate",
 ]
 
 _HOMES = {
     "CaseCohort": "cohorts.build",
     "CohortFlow": "flow",
+    "Signals": "disproportionality.find",
     "Store": "store",
     "cohort": "cohorts.build",
     "download": "downloads",
     "drugs": "cohorts.build",
     "ingest": "ingestion",
     "read_flow": "flow",
+    "signals": "disproportionality.find",
     "simulate": "simulation.archive",
 }
 

@@ -28,6 +28,13 @@ SIMULATED = "simulated"
 
 _TABLE = re.compile(rf"(demo|drug|indi|ther|outc|reac|rpsr|{SIMULATED})(\d\d)q([1-4]).*\.txt", re.ASCII)
 _DELETED = re.compile(r"(?:adr|delete)?(\d\d)q([1-4])(deletedcases)?.*\.txt", re.ASCII)
+_USE_ASCII = "which oddsmith does not read. Use FDA's quarterly ASCII files: `oddsmith faers download`."
+_OTHER_KINDS = {
+    (".json", ".json.gz", ".ndjson", ".jsonl"): f"JSON, such as openFDA's, {_USE_ASCII}",
+    (".xml", ".sgm", ".sgml"): f"XML, {_USE_ASCII}",
+    (".csv", ".xlsx"): "a table, not a quarter. An export of FDA's dashboard needs no store: "
+    "give it to `oddsmith faers cohort` or `oddsmith faers signals`.",
+}
 _UNPACKING_ERRORS: Any = (igzip_lib.IsalError, struct.error, zipfile.BadZipFile)
 _LOCAL_HEADER = struct.Struct("<4s22xHH")
 
@@ -114,6 +121,9 @@ def read_zip(path: Path) -> list[QuarterSource]:
         with zipfile.ZipFile(path) as archive:
             entries = archive.infolist()
     except (zipfile.BadZipFile, NotImplementedError, ValueError):
+        with path.open("rb") as file:
+            is_json = file.read(64).lstrip().startswith((b"{", b"["))
+        refuse_other_kinds(path, [".json" if is_json else path.name])
         raise _damaged(path, "it is cut short, or is not a zip") from None
     members = []
     for entry in entries:
@@ -122,8 +132,17 @@ def read_zip(path: Path) -> list[QuarterSource]:
             if entry.flag_bits & 1 or entry.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
                 raise InputError(f"{path} is encrypted or packed unlike FDA's zips. Ingest it unpacked.")
             members.append(Member(*kind, name, entry.file_size, path, entry))
+    if not members:
+        refuse_other_kinds(path, [entry.filename for entry in entries])
     _refuse_oversize(path, sum(entry.file_size for entry in entries))
     return _assemble(path, members)
+
+
+def refuse_other_kinds(path: Path, names: list[str]) -> None:
+    """Stop if a file, or what it holds, is FAERS in a form that is not read."""
+    for endings, kind in _OTHER_KINDS.items():
+        if any(name.lower().endswith(endings) for name in names):
+            raise InputError(f"{path} holds {kind}")
 
 
 def _origins(paths: Iterable[Path]) -> Iterator[tuple[Path, list[Member] | None]]:
@@ -145,6 +164,7 @@ def _origins(paths: Iterable[Path]) -> Iterator[tuple[Path, list[Member] | None]
         yield from ((file, None) for file in zips)
         yield from ((path, members) for members in loose.values())
         if not zips and not loose:
+            refuse_other_kinds(path, [file.name for file in files])
             yield path, []
 
 
@@ -160,9 +180,7 @@ def _identify(name: str) -> tuple[str, str] | None:
 
 def _assemble(origin: Path, members: list[Member]) -> list[QuarterSource]:
     if not members:
-        raise InputError(
-            f"{origin} holds no FAERS table such as DEMO18Q4.txt. Use FDA's ASCII files, not XML."
-        )
+        raise InputError(f"{origin} holds no FAERS table such as DEMO18Q4.txt. Use FDA's ASCII files.")
     sources = []
     for quarter in sorted({member.quarter for member in members}):
         own = sorted((m for m in members if m.quarter == quarter), key=lambda member: member.name.lower())

@@ -80,22 +80,40 @@ def test_frequency_codes(name, codes):
     assert {read_code(code) for code in codes.split()} == {name}
 
 
-def test_text_is_read_only_where_the_coded_fields_are_empty():
-    rows = [
-        ("20 MG DAILY", "1.1", "GM", "/wk"),
+def regimens(*rows):
+    return read_regimens(pl.DataFrame(rows, ["dose_vbm", "dose_amt", "dose_unit", "dose_freq"], orient="row"))
+
+
+def test_text_fills_the_coded_fields_that_are_empty():
+    read = regimens(
+        ("AS DIRECTED", "1.1", "GM", "/wk"),
         ("60 MG Q6MO", "60", "MG", None),
         ("70 MG WEEKLY", "1", "DF", "999"),
         ("70 MG", "70", None, None),
         (None, "0", "MG", "UNK"),
-    ]
-    columns = ["dose_vbm", "dose_amt", "dose_unit", "dose_freq"]
-    assert read_regimens(pl.DataFrame(rows, columns, orient="row")).rows() == [
+    )
+    assert read[:, :4].rows() == [
         (1_100_000, "weekly", False, False),
         (60_000, "every 6 months", False, True),
         (None, "weekly", False, True),
         (70_000, None, True, False),
         (None, None, False, False),
     ]
+
+
+def test_text_that_contradicts_a_code_gives_a_gap():
+    expected = {
+        ("7 mg/kg weekly", "7", "MG", "/WK"): (None, "weekly"),
+        ("375 mg/m², on day 1 of the cycle", "375", "MG", None): (None, None),
+        ("7 mg/kg weekly", "490", "MG", "/WK"): (490_000, "weekly"),
+        ("40 mg twice daily", "40", "MG", "QD"): (40_000, None),
+        ("40 mg twice daily", "80", "MG", "QD"): (None, None),
+        ("40 mg twice daily with water", "80", "MG", "QD"): (None, None),
+        ("40 mg q12h", "0.04", "GM", "BID"): (40_000, "twice daily"),
+        ("20 mcg daily", "20", "MG", "QD"): (None, "daily"),
+        ("2 tablets of 35 mg, once in the morning", "70", "MG", "QD"): (70_000, "daily"),
+    }
+    assert regimens(*expected)[:, :2].rows() == list(expected.values())
 
 
 def test_the_figures_that_the_manual_gives_for_real_text():

@@ -30,7 +30,7 @@ def export(tmp_path):
 
 
 def test_the_real_export():
-    built = faers.cohort(shared("faers/dashboard_alk.xlsx"))
+    built = faers.cohort(shared("faers/dashboard_alk.xlsx"), keep_duplicates=True)
     assert (built.table.height, built.table["severe"].sum()) == (20_627, 8_122)
     assert built.table.columns == ["caseid", "drug", "indication", "sex", "age", "severe"]
     assert "dose_ug, frequency and duration_days are omitted" in built.flow.notes[0]
@@ -73,6 +73,30 @@ def test_an_export_that_was_saved_again_gives_the_same_cohort(export, tmp_path):
         faers.cohort(path, quarters="2019..2020").table for path in (tmp_path / "saved.xlsx", export())
     )
     assert saved.equals(plain)
+
+
+@pytest.mark.parametrize("written", ["%-m/%-d/%Y", "%d/%m/%Y", "%d.%m.%y", "%d-%b-%y", "%m/%d/%Y %H:%M"])
+def test_dates_as_spreadsheets_save_them(export, tmp_path, written):
+    table = pl.read_csv(export([row.replace("10-JUL", "20-JUL") for row in ROWS]))
+    dates = pl.col("^.* Date$").str.to_datetime("%d-%b-%Y").dt.strftime(written)
+    table.with_columns(dates).write_csv(tmp_path / "saved.csv")
+    cases = faers.cohort(tmp_path / "saved.csv", quarters="2024Q3", add="year").table
+    assert cases.select("caseid", "year").rows() == [(1, 2019), (2, 2024)]
+
+
+def test_the_order_of_day_and_month_is_never_guessed(export):
+    path = export([ROWS[1].replace("10-JUL-2024", "10/7/2024")])
+    assert faers.cohort(path, quarters="2024").table.height == 1
+    with pytest.raises(InputError, match="whether the day or the month comes first"):
+        faers.cohort(path, quarters="2024Q3")
+
+
+def test_duplicates_and_reactions_of_an_export(export):
+    rows = [f"{ROWS[0]},05-MAY-2018", f"7{ROWS[0]},05-MAY-2018", f"8{ROWS[0]},MAY-2018", f"{ROWS[2]},-"]
+    built = faers.cohort(
+        export(rows, f"{HEADINGS},Event Date"), exposure="crizotinib", outcome_reaction="fall"
+    )
+    assert built.table.select("caseid", "exposed", "reaction").rows() == [(3, 0, 1), (71, 1, 0), (81, 1, 0)]
 
 
 def test_other_files_are_refused(export):

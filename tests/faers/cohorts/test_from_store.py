@@ -42,6 +42,7 @@ def test_the_newest_version_is_chosen_and_deletions_dropped_before_any_filter(st
         FlowStep("Earlier versions of a case", 6, 9),
         FlowStep("Cases that FDA deleted", 1, 8),
         FlowStep("Cases that list no drug", 1, 7),
+        FlowStep("Probable duplicates of another case", 0, 7),
     )
     with pytest.raises(InputError, match="The drug 'OLD' matches no case"):
         faers.cohort(store, drug="old")
@@ -155,9 +156,9 @@ def test_earlier_names_take_their_ingredient_from_later_quarters(store_of, tmp_p
     }
     assert "The drug filter matched ALENDRONATE (1); FOSAMAX (1)." in notes(store, drug="alendronate")
     assert "no known ingredient, which can be found only by name: 1." in notes(store, drug="alendronate")
-    assert values(store, "drug", by="ingredient", top_drugs=1) == dict.fromkeys([1, 5], "ALENDRONATE SODIUM")
+    assert values(store, "drug", by="ingredient", top_drugs=1) == dict.fromkeys([1, 5], "ALENDRONATE")
     assert "keeps its reported name: 1." in notes(store, by="ingredient")
-    assert faers.drugs(store, "fosa").rows() == [("FOSAMAX", "ALENDRONATE SODIUM", 1), ("FOSAVANCE", None, 1)]
+    assert faers.drugs(store, "fosa").rows() == [("FOSAMAX", "ALENDRONATE", 1), ("FOSAVANCE", None, 1)]
 
     (tmp_path / "map.csv").write_text(
         "Name;Ingredient\nfosavance;alendronate\nAlendronate sodium;alendronate\n"

@@ -1,32 +1,35 @@
 """A cohort: one row a case, and the count of what each step removed."""
 
-import os
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
 
 import polars as pl
 
 from oddsmith.errors import InputError, suggest
+from oddsmith.faers.cohorts.duplicates import drop_duplicates
 from oddsmith.faers.cohorts.frequencies import read_code
-from oddsmith.faers.cohorts.from_dashboard import dashboard_candidates, dashboard_suspects
-from oddsmith.faers.cohorts.from_store import store_candidates, store_suspects
+from oddsmith.faers.cohorts.from_dashboard import dashboard_candidates, dashboard_tables
+from oddsmith.faers.cohorts.from_store import store_candidates
 from oddsmith.faers.cohorts.measures import DURATION_GAPS
 from oddsmith.faers.cohorts.names import near_names
-from oddsmith.faers.cohorts.options import CohortOptions
-from oddsmith.faers.cohorts.selection import Selection, read_drug_map
+from oddsmith.faers.cohorts.options import CohortOptions, SourceOptions
+from oddsmith.faers.cohorts.selection import Candidates, Selection
 from oddsmith.faers.cohorts.spellings import drug_name
+from oddsmith.faers.cohorts.store_tables import store_tables
+from oddsmith.faers.cohorts.tables import CaseTables, in_roles
 from oddsmith.faers.cohorts.versions import Counts
 from oddsmith.faers.flow import CohortFlow, FlowStep, flow_json, flow_path
+from oddsmith.faers.sources import refuse_other_kinds
 from oddsmith.faers.store import Store
 from oddsmith.files import PathLike, refuse_overwrite, replacing, write_files
 from oddsmith.parallel import Progress, no_progress
 from oddsmith.tables.write import output_format, write_batches
 from oddsmith.threads import core_count, using_cores
 
-_AS_TEXT: Any = {pl.Categorical: pl.String}
+_AS_TEXT: Any = {pl.Categorical: pl.String, pl.Enum: pl.String}
 _BATCH_ROWS = 250_000
 
 # The marks that a source may put on a case, and the note that counts each.
@@ -38,8 +41,12 @@ _MARK_NOTES = {
     "age_refused": "Ages that are impossible or unreadable, left as gaps",
     "dose_from_text": "Doses read from free text",
     "frequency_from_text": "Frequencies read from free text",
+    "dose_conflict": "Doses whose text and code disagree, left as gaps",
+    "frequency_conflict": "Frequencies whose text and code disagree, left as gaps",
+    "listed_again": "Cases that list their drug more than once, all of whose rows count",
     "several_regimens": "Cases whose regimens disagree, leaving a gap in dose or frequency",
 }
+SIMULATED_NOTE = "The store holds simulated quarters. These cases say nothing about any real drug."
 
 
 @dataclass(frozen=True)
@@ -68,7 +75,7 @@ class CaseCohort:
 
 
 def check_output(path: PathLike, inputs: tuple[Path, ...]) -> None:
-    """Stop if a cohort cannot, or must not, be written to `path`."""
+    """Stop if a table cannot, or must not, be written to `path`."""
     output_format(path)
     refuse_overwrite([path, flow_path(path)], inputs)
     for store in (source.resolve() for source in inputs if source.is_dir()):
@@ -77,11 +84,14 @@ def check_output(path: PathLike, inputs: tuple[Path, ...]) -> None:
 
 
 # A quarter's thread mostly waits for polars, so one to spare keeps the cores busy.
-@using_cores(core_count() + 1)
+store_cores = partial(using_cores, core_count() + 1)
+
+
+@store_cores()
 def cohort(source: PathLike, *, progress: Progress = no_progress, **given: Any) -> CaseCohort:
     """Build one row a case from a store, or from an export of FDA's public dashboard.
 
-    The newest version of each case is chosen, and deleted cases are dropped, before any filter applies.
+    The newest version of each case is chosen, and deleted cases and duplicates are dropped, before any filter applies.
 
     Parameters
     ----------
@@ -90,16 +100,14 @@ def cohort(source: PathLike, *, progress: Progress = no_progress, **given: Any) 
     **given
         The fields of `CohortOptions`, which are the options of `oddsmith faers cohort`.
     """
-    if isinstance(given.get("drug_map"), os.PathLike):
-        given["drug_map"] = os.fspath(given["drug_map"])
-    options, path = CohortOptions.with_preset(given), _existing(source)
-    selection = Selection(options)
-    found = (
-        store_candidates(Store(path), selection, progress)
-        if path.is_dir()
-        else dashboard_candidates(path, selection)
-    )
+    options, path = CohortOptions.with_preset(given), existing(source)
+    tables = read_tables(path, options, progress)
+    if options.outcome_reaction:
+        tables.need_reactions()
+    simulated, selection = tables.simulated, Selection(options, tables)
+    found = candidates(selection, progress)
     notes = [*found.notes, *selection.notes()]
+    tables.parts.clear()
     cases = _narrow(found.cases, options, found.counts)
     found.cases = cases.clear()
     columns = [column for column in options.columns if column in cases.columns]
@@ -108,25 +116,39 @@ def cohort(source: PathLike, *, progress: Progress = no_progress, **given: Any) 
     if options.complete:
         cases = cases.drop_nulls()
         found.counts["Cases with a gap"] = cases.height
-    steps = _steps(found.counts)
-    if cases.is_empty():
-        emptied = next(step for step in steps if step.remaining == 0)
-        raise InputError(
-            f"No case is left after the step {emptied.label!r}. Widen the options, or add quarters."
-        )
-    if found.simulated:
-        notes.insert(0, "The store holds simulated quarters. These cases say nothing about any real drug.")
-    inputs = (path, *([Path(options.drug_map)] if options.drug_map else []))
-    return CaseCohort(_in_order(cases), CohortFlow(steps, tuple(notes), found.simulated), inputs)
+    steps = flow_steps(found.counts)
+    notes = [SIMULATED_NOTE, *notes] if simulated else notes
+    return CaseCohort(_in_order(cases), CohortFlow(steps, tuple(notes), simulated), inputs_of(path, options))
+
+
+def read_tables(path: Path, options: SourceOptions, progress: Progress = no_progress) -> CaseTables:
+    """The cases of a store or of a dashboard export, each once."""
+    tables = (
+        store_tables(Store(path), options, progress) if path.is_dir() else dashboard_tables(path, options)
+    )
+    tables.keep("Cases that list no drug", [part.having(part.drugs) for part in tables.parts])
+    if not options.keep_duplicates:
+        drop_duplicates(tables)
+    tables.need_roles(options.role)
+    flow_steps(tables.counts)
+    return tables
+
+
+def candidates(selection: Selection, progress: Progress) -> Candidates:
+    store = selection.tables.store
+    return store_candidates(store, selection, progress) if store else dashboard_candidates(selection)
+
+
+def inputs_of(path: Path, options: SourceOptions) -> tuple[Path, ...]:
+    return (path, *([Path(options.drug_map)] if options.drug_map else []))
 
 
 @using_cores()
 def drugs(source: PathLike, pattern: str = "", *, drug_map: PathLike | None = None) -> pl.DataFrame:
     """The suspect drugs with `pattern` anywhere in their `name` or `ingredient`, and their `cases`."""
-    path, overrides = _existing(source), read_drug_map(os.fspath(drug_map)) if drug_map else {}
-    suspects = (
-        store_suspects(Store(path), overrides) if path.is_dir() else dashboard_suspects(path, overrides)
-    )
+    tables = read_tables(existing(source), SourceOptions.parse({"drug_map": drug_map}))
+    named = pl.concat(in_roles(part.drugs, ("PS",)).unique(["case", "name"]) for part in tables.parts)
+    suspects = named.group_by("name", ingredient=pl.when("known").then("ingredient")).len().cast(_AS_TEXT)
     text = pl.select(drug_name(pl.lit(pattern))).item() or ""
     found = suspects.filter(pl.any_horizontal(pl.col("name", "ingredient").str.contains(text, literal=True)))
     if found.is_empty():
@@ -137,10 +159,12 @@ def drugs(source: PathLike, pattern: str = "", *, drug_map: PathLike | None = No
     return counted.sort("cases", "name", "ingredient", descending=[True, False, False])
 
 
-def _existing(source: PathLike) -> Path:
+def existing(source: PathLike) -> Path:
     path = Path(source)
     if not path.exists():
         raise InputError(f"{source} does not exist. Give a store, or an export of FDA's dashboard.")
+    if path.is_file() and path.suffix.lower() not in (".csv", ".xlsx"):
+        refuse_other_kinds(path, [path.name.removesuffix(".zip")])
     if path.suffix.lower() == ".zip":
         raise InputError(f"{source} is a zip. Make a store from it with `oddsmith faers ingest`.")
     return path
@@ -168,19 +192,25 @@ def _narrow(cases: pl.DataFrame, options: CohortOptions, counts: Counts) -> pl.D
 
 
 def _case_notes(cases: pl.DataFrame, columns: list[str], options: CohortOptions) -> Iterator[str]:
-    yield f"Severe means an outcome of {', '.join(options.severe)}."
+    if options.outcome_reaction:
+        yield "The columns severe and duration_days are omitted: they are known only after the reaction."
+    else:
+        yield f"Severe means an outcome of {', '.join(options.severe)}."
+    if options.exposure:
+        yield "The columns drug, dose_ug and frequency are omitted: they would give the exposure away."
     if options.complete:
         yield f"The counts below are of the {cases.height:,} cases before those with a gap were dropped."
-    if without := cases.height - int(cases["has_outcome"].sum()):
+    if "severe" in columns and (without := cases.height - int(cases["has_outcome"].sum())):
         yield f"Cases with no outcome, counted as not severe: {without:,}."
     for mark, note in _MARK_NOTES.items():
-        if mark in cases.columns and (marked := cases[mark].sum()):
+        about_dose = mark.startswith(("dose", "frequency", "several"))
+        if mark in cases.columns and not (about_dose and options.exposure) and (marked := cases[mark].sum()):
             yield f"{note}: {marked:,}."
     if gaps := [
         f"{column} {cases[column].null_count():,}" for column in columns if cases[column].has_nulls()
     ]:
         yield f"Gaps: {'; '.join(gaps)}."
-    if "duration_gap" in cases.columns and cases["duration_days"].has_nulls():
+    if "duration_days" in columns and cases["duration_days"].has_nulls():
         reasons = dict(cases["duration_gap"].value_counts().rows())
         counted = [f"{reasons[gap]:,} {text}" for gap, text in DURATION_GAPS.items() if gap in reasons]
         yield f"Of the cases with no duration, {'; '.join(counted)}."
@@ -192,9 +222,11 @@ def _in_order(cases: pl.DataFrame) -> pl.DataFrame:
     return pl.DataFrame([cases.drop_in_place(name).rechunk().gather(order) for name in cases.columns])
 
 
-def _steps(counts: Counts) -> tuple[FlowStep, ...]:
-    """The steps, less those that are no choice of the user's and removed nothing."""
-    rare = ("Reports with no case number", "Cases that list no drug")
+def flow_steps(counts: Counts) -> tuple[FlowStep, ...]:
+    """The steps, less those that are no choice of the user's and removed nothing. Stops if none is left."""
+    if emptied := next((label for label, left in counts.items() if not left), None):
+        raise InputError(f"No case is left after the step {emptied!r}. Widen the options, or add quarters.")
+    rare = ("Reports with no case number", "Cases that list no drug", "Cases that list no reaction")
     left = list(counts.values())
     steps = [
         FlowStep(label, before - after, after)

@@ -1,27 +1,56 @@
 """Countries are names in legacy reports and two-letter codes later. A cohort uses the codes."""
 
+import re
+import unicodedata
+from functools import cache
+
 import polars as pl
 
-from oddsmith.faers.cohorts.spellings import code, read_each
+from oddsmith.tables.distinct import Distinct
 
-_NAMES = """
-AE UNITED ARAB EMIRATES; AR ARGENTINA; AT AUSTRIA; AU AUSTRALIA; BD BANGLADESH; BE BELGIUM; BG BULGARIA;
-BR BRAZIL; CA CANADA; CH SWITZERLAND; CL CHILE; CN CHINA; CO COLOMBIA; CR COSTA RICA; CY CYPRUS;
-CZ CZECH REPUBLIC; DE GERMANY; DK DENMARK; DO DOMINICAN REPUBLIC; DZ ALGERIA; EC ECUADOR; EE ESTONIA;
-EG EGYPT; ES SPAIN; FI FINLAND; FR FRANCE; GB UNITED KINGDOM; GR GREECE; GT GUATEMALA; HK HONG KONG;
-HR CROATIA; HR CROATIA (LOCAL NAME: HRVATSKA); HU HUNGARY; ID INDONESIA; IE IRELAND; IL ISRAEL; IN INDIA;
-IR IRAN (ISLAMIC REPUBLIC OF); IS ICELAND; IT ITALY; JO JORDAN; JP JAPAN; KE KENYA; KR KOREA, REPUBLIC OF;
-KW KUWAIT; LB LEBANON; LT LITHUANIA; LU LUXEMBOURG; LV LATVIA; MA MOROCCO; MT MALTA; MX MEXICO; MY MALAYSIA;
-NG NIGERIA; NL NETHERLANDS; NO NORWAY; NZ NEW ZEALAND; PA PANAMA; PE PERU; PH PHILIPPINES; PK PAKISTAN;
-PL POLAND; PR PUERTO RICO; PT PORTUGAL; RO ROMANIA; RS SERBIA; RU RUSSIAN FEDERATION; SA SAUDI ARABIA;
-SE SWEDEN; SG SINGAPORE; SI SLOVENIA; SK SLOVAKIA; SK SLOVAKIA (SLOVAK REPUBLIC); TH THAILAND; TN TUNISIA;
-TR TURKEY; TW TAIWAN; TW TAIWAN, PROVINCE OF CHINA; UA UKRAINE; UG UGANDA; US UNITED STATES; UY URUGUAY;
-VE VENEZUELA; VN VIET NAM; ZA SOUTH AFRICA
-"""
-_CODES = {entry.strip()[3:]: entry.strip()[:2] for entry in _NAMES.split(";")}
+EUROPE = "EU"
+"""Some senders write this for any member state. It is no country."""
+
+# ISO 3166 keeps no record of a name that changed while the code stayed.
+_RENAMED = {
+    "Turkey": "TR",
+    "Swaziland": "SZ",
+    "Cape Verde": "CV",
+    "Libyan Arab Jamahiriya": "LY",
+    "Macedonia, the former Yugoslav Republic of": "MK",
+    "Palestinian Territory, Occupied": "PS",
+}
 
 
 def country(names: pl.Series) -> pl.Series:
-    """The code of each country. A name that is not listed here stays as it was written."""
-    codes = {**_CODES, "COUNTRY NOT SPECIFIED": None, "": None}
-    return read_each(names, lambda name: code(name).replace(codes).cast(pl.Categorical))
+    """The code of each country. A name that ISO 3166 lacks stays as it was written."""
+    distinct = Distinct(names)
+    codes = [_code(name.strip().upper()) for name in distinct.texts]
+    return distinct.by_row(pl.Series(codes, dtype=pl.Categorical)).alias(names.name)
+
+
+@cache
+def _code(name: str) -> str | None:
+    if name in ("", "COUNTRY NOT SPECIFIED"):
+        return None
+    if len(name) == 2:
+        return name
+    return _codes().get(_words(name)) or _codes().get(_words(name.partition("(")[0])) or name
+
+
+@cache
+def _codes() -> dict[frozenset[str], str]:
+    import pycountry
+
+    return {_words(name): code for name, code in _RENAMED.items()} | {
+        _words(name): place.alpha_2
+        for place in [*pycountry.historic_countries, *pycountry.countries]
+        for kind in ("name", "official_name", "common_name")
+        if (name := getattr(place, kind, None))
+    }
+
+
+def _words(name: str) -> frozenset[str]:
+    """FDA and ISO differ in accents, punctuation and the order of words."""
+    plain = unicodedata.normalize("NFKD", name).encode("ascii", "ignore").decode().upper()
+    return frozenset(re.findall(r"[A-Z]+", plain)) - {"THE", "OF"}

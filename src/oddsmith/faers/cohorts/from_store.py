@@ -1,159 +1,124 @@
-"""Cases from a store. Child rows belong to a report of their own quarter, so quarters are joined singly."""
+"""A cohort's columns from a store, a quarter at a time."""
 
 from collections import Counter
-from collections.abc import Mapping
 from dataclasses import dataclass
 
 import numpy as np
 import polars as pl
-from numpy.typing import NDArray
 
 from oddsmith.faers.cohorts import measures
 from oddsmith.faers.cohorts.dosing import agreed, read_regimens
 from oddsmith.faers.cohorts.links import Links
-from oddsmith.faers.cohorts.names import learn_ingredients, with_ingredients
 from oddsmith.faers.cohorts.selection import Candidates, Selection
-from oddsmith.faers.cohorts.spellings import code, drug_name, read_each
-from oddsmith.faers.cohorts.versions import Counts, coverage_notes, current_reports
+from oddsmith.faers.cohorts.spellings import code, date_number, read_each, term
+from oddsmith.faers.cohorts.tables import Part, each_once
+from oddsmith.faers.cohorts.versions import Counts
 from oddsmith.faers.store import Store
 from oddsmith.parallel import Progress
 from oddsmith.threads import parallel_stream
 
 _DRUG = ["primaryid", "drug_seq"]
-_NAMING = ["drugname", "prod_ai"]
 _DOSING = ["dose_vbm", "dose_amt", "dose_unit", "dose_freq"]
 _MARKS = ["has_outcome", "unmapped", "age_refused", "age_unitless", "duration_gap", "later_version"]
-_MARKS += ["dose_from_text", "frequency_from_text", "several_regimens", "no_primary_suspect"]
+_MARKS += ["dose_from_text", "frequency_from_text", "dose_conflict", "frequency_conflict", "listed_again"]
+_MARKS += ["several_regimens", "no_primary_suspect"]
 
 
 def store_candidates(store: Store, selection: Selection, progress: Progress) -> Candidates:
-    quarters = selection.options.quarters
-    current, counts = current_reports(store, quarters)
-    usual = learn_ingredients(store) if selection.needs_ingredients else None
-
-    def read(quarter: str) -> tuple[pl.DataFrame, Counts]:
-        return _Quarter(store, quarter, current[quarter]).candidates(selection, usual)
-
+    tables = selection.tables
     frames, left = [], Counter[str]()
-    for cases, own_counts in parallel_stream(read, current, ahead=2):
+    for cases, counts in parallel_stream(
+        lambda part: _Quarter(store, part).candidates(selection), tables.parts
+    ):
         frames.append(cases)
-        left.update(own_counts)
-        progress("Joining quarters", len(frames), len(current))
-    simulated = any(manifest.simulated for manifest in store.manifests.values())
-    return Candidates(pl.concat(frames), counts | left, list(coverage_notes(store, quarters)), simulated)
-
-
-def store_suspects(store: Store, overrides: Mapping[str, str]) -> pl.DataFrame:
-    """How many cases (`len`) have each `name` and `ingredient` as their primary suspect."""
-    current, _ = current_reports(store, ())
-    counted = [
-        _Quarter(store, *quarter).suspects(_NAMING)[0].group_by(_NAMING).len() for quarter in current.items()
-    ]
-    names = _with_names(pl.concat(counted).group_by(_NAMING).sum(), _NAMING)
-    return with_ingredients(names, learn_ingredients(store), overrides).select("name", "ingredient", "len")
+        left.update(counts)
+        progress("Joining quarters", len(frames), len(tables.parts))
+    notes = list(tables.notes)
+    if selection.indication and not selection.indication.quiet:
+        counted = store.scan("indi").group_by("quarter", name="indi_pt").len().collect(engine="streaming")
+        notes += selection.indication.renamings(counted.with_columns(read_each(counted["name"], term)))
+    return Candidates(pl.concat(frames), tables.counts | left, notes)
 
 
 @dataclass(frozen=True)
 class _Quarter:
     store: Store
-    name: str
-    current: NDArray
-    """Which rows of DEMO speak for a wanted case."""
+    part: Part
 
-    def candidates(self, selection: Selection, usual: pl.DataFrame | None) -> tuple[pl.DataFrame, Counts]:
-        naming = ["drugname"] if usual is None else _NAMING
-        cases, regimens = self.suspects([*naming, *_DOSING])
-        cases = _with_names(cases, naming)
-        counts = {"Cases that list no drug": cases.height}
-        if usual is not None:
-            cases = with_ingredients(cases, usual, selection.overrides)
-        cases = selection.name_drugs(selection.drug.keep(cases), counts)
-        indications = Links(cases).of_suspects(self._read("indi", *_DRUG, "indi_pt"))
-        cases = selection.by_indication(cases, indications, counts)
-        if selection.reaction:
-            reactions = Links(cases).of_reports(self._read("reac", "primaryid", "pt"))
-            cases = selection.by_reaction(cases, reactions, counts)
-        return self._describe(cases, regimens, selection), counts
+    def candidates(self, selection: Selection) -> tuple[pl.DataFrame, Counts]:
+        options = selection.options
+        counts: Counts = {}
+        cases = selection.by_drug(self.part, counts)
+        listed = self._read("drug", *_DRUG, *_DOSING, *(["route"] if "route" in options.add else []))
+        cases = cases.with_columns(listed["drug_seq"].gather(cases["row"]))
+        same, others = self._same_and_others(cases)
+        rows = listed[same["row"]]
+        again = rows.filter(~same["chosen"]).select(_DRUG)
+        indications = Links(cases).of_suspects(self._read("indi", *_DRUG, "indi_pt"), again)
+        cases = selection.by_reaction(selection.by_indication(cases, indications, counts), self.part, counts)
 
-    def suspects(self, columns: list[str]) -> tuple[pl.DataFrame, pl.DataFrame]:
-        """Reports with their first primary suspect, or, as FDA says, their first drug if they have none.
-
-        Also gives the rows of DRUG from which those were chosen.
-        """
-        reports = self._read("demo", "primaryid", "caseid").with_row_index("demo_row").filter(self.current)
-        links = Links(reports)
-        drugs = self.store.table("drug", self.name).select(*_DRUG, "role_cod", *columns)
-        rows = links.of_reports(drugs.filter(pl.col("role_cod") == "PS").collect())
-        lacking = reports["primaryid"].filter(np.bincount(rows["case"], minlength=reports.height) == 0)
-        if not lacking.is_empty():
-            listed = drugs.filter(pl.col("primaryid").is_in(lacking.implode())).collect()
-            rows = pl.concat([rows, links.of_reports(listed)])
-        first = rows.select(
-            pl.exclude("primaryid", "role_cod", *_DOSING),
-            no_primary_suspect=pl.col("role_cod").ne_missing("PS"),
-        )
-        return reports.hstack(links.first(first)).drop_nulls("no_primary_suspect"), rows
-
-    def _read(self, table: str, *columns: str) -> pl.DataFrame:
-        return self.store.table(table, self.name).select(columns).collect()
-
-    def _describe(self, cases: pl.DataFrame, regimens: pl.DataFrame, selection: Selection) -> pl.DataFrame:
-        options, links = selection.options, Links(cases)
-        details = [
-            self._patients(cases, options.add),
-            _dosing(links, regimens),
-            self._starts(links),
-            self._outcomes(links, options.severe),
-        ]
+        links = Links(cases)
+        details = [_dosing(links, rows), self._starts(links, again), self._outcomes(links, options.severe)]
+        if fields := [field for name in options.add for field in measures.ADDED_FIELDS.get(name, ())]:
+            details.append(measures.with_added(self._read("demo", *fields)[cases["demo_row"]], options.add))
         if "other_drugs" in options.add:
-            details.append(self._other_drugs(links, cases["name"]))
-        cases = cases.hstack([column for detail in details for column in detail])
-        described = cases.with_columns(
+            # Counted by name, since one drug may be listed once for each of its doses.
+            counted = np.bincount(
+                each_once(self.part.drugs.filter(others), "name")[0], minlength=self.part.cases.height
+            )
+            details.append(pl.DataFrame({"other_drugs": counted[cases["position"].to_numpy()]}))
+        described = cases.hstack([column for detail in details for column in detail]).with_columns(
             pl.col("severe").fill_null(False).cast(pl.Int8),
             has_outcome=pl.col("severe").is_not_null(),
-            later_version=bool(options.quarters) and self.name not in options.quarters,
+            later_version=bool(options.quarters) and self.part.name not in options.quarters,
         )
-        dated = measures.with_duration(described, self.name, options.keep_filled_dates)
+        dated = measures.with_duration(described, self.part.name, options.keep_filled_dates)
+        columns = dict.fromkeys([*options.columns, "drug", "frequency", *_MARKS])
         # A category takes a quarter of the memory of text, while all quarters wait to be ranked and sorted.
-        return dated.select(*options.columns, *_MARKS).cast({pl.String: pl.Categorical}).collect()
+        return dated.select(*columns).cast({pl.String: pl.Categorical}).collect(), counts
 
-    def _patients(self, cases: pl.DataFrame, added: tuple[str, ...]) -> pl.DataFrame:
-        fields = [field for name in added for field in measures.ADDED_FIELDS.get(name, ())]
-        demo = self._read("demo", "event_dt", "age", "age_cod", "sex", *dict.fromkeys(fields))
-        return measures.with_patient(demo[cases["demo_row"]], added)
+    def _same_and_others(self, cases: pl.DataFrame) -> tuple[pl.DataFrame, pl.Series]:
+        """The rows of each case's drug, under any name or role; and a mask of the rows of other drugs."""
+        drugs = self.part.drugs
+        chosen = Links(self.part.cases).first(cases.select("row", "name", "ingredient", case="position"))
+        name, ingredient, row = (
+            (drugs[column].to_physical() == chosen[column].to_physical().gather(drugs["case"])).fill_null(
+                False
+            )
+            for column in ("name", "ingredient", "row")
+        )
+        same = name | ingredient | row
+        given = drugs["role"].ne_missing("DN")
+        return pl.DataFrame({"row": drugs["row"], "chosen": row}).filter(same & given), ~same
 
-    def _starts(self, links: Links) -> pl.DataFrame:
-        """The first start of therapy. As text, "2015" sorts before "20150314", which it may precede."""
-        starts = links.of_suspects(self._read("ther", *_DRUG, "start_dt").filter(pl.col("start_dt") >= "0"))
-        return links.merged(starts, pl.col("start_dt").min())
+    def _read(self, table: str, *columns: str) -> pl.DataFrame:
+        return self.store.table(table, self.part.name).select(columns).collect()
+
+    def _starts(self, links: Links, again: pl.DataFrame) -> pl.DataFrame:
+        """The first start of therapy. 20150000 comes before 20150314, as a day in 2015 may."""
+        starts = links.of_suspects(self._read("ther", *_DRUG, "start_dt"), again)
+        days = starts.with_columns(read_each(starts["start_dt"], date_number)).drop_nulls("start_dt")
+        return links.merged(days, pl.col("start_dt").min())
 
     def _outcomes(self, links: Links, severe: tuple[str, ...]) -> pl.DataFrame:
         outcomes = links.of_reports(self._read("outc", "primaryid", "outc_cod").drop_nulls())
         is_severe = read_each(outcomes["outc_cod"], lambda text: code(text).is_in(severe))
         return links.merged(outcomes.select("case", severe=is_severe), pl.col("severe").any())
 
-    def _other_drugs(self, links: Links, suspects: pl.Series) -> pl.DataFrame:
-        """Drugs are counted by name, since one drug may be listed once for each of its doses."""
-        listed = _with_names(links.of_reports(self._read("drug", "primaryid", "drugname")), ["drugname"])
-        others = listed.filter(listed["name"].ne_missing(suspects.gather(listed["case"])))
-        distinct = others.select("case", "name").drop_nulls().unique()
-        return pl.DataFrame({"other_drugs": np.bincount(distinct["case"], minlength=len(suspects))})
-
 
 def _dosing(links: Links, drugs: pl.DataFrame) -> pl.DataFrame:
-    """From 2024Q4 a drug has a row for each regimen. Regimens that disagree give a gap."""
-    rows = links.of_suspects(drugs.select(*_DRUG, *_DOSING))
+    """A drug may have a row for each regimen. Regimens that disagree give a gap."""
+    rows = links.of_reports(drugs)
+    regimens = read_regimens(rows).with_columns(rows["case"], several_regimens=False, listed_again=False)
     stated = pl.col("dose_ug", "frequency")
-    return links.merged(
-        read_regimens(rows).with_columns(rows["case"], several_regimens=False),
-        agreed("dose_ug").alias("dose_ug"),
-        agreed("frequency").alias("frequency"),
-        pl.col("dose_from_text", "frequency_from_text").any(),
+    merges = [
+        pl.when(~pl.col("dose_conflict").any()).then(agreed("dose_ug")).alias("dose_ug"),
+        pl.when(~pl.col("frequency_conflict").any()).then(agreed("frequency")).alias("frequency"),
+        pl.col("dose_from_text", "frequency_from_text", "dose_conflict", "frequency_conflict").any(),
         pl.any_horizontal(stated.min() != stated.max()).alias("several_regimens"),
-    )
-
-
-def _with_names(drugs: pl.DataFrame, columns: list[str]) -> pl.DataFrame:
-    """Add `name`, and `ingredient` if there are two `columns`."""
-    tidy = zip(columns, ["name", "ingredient"], strict=False)
-    return drugs.with_columns(read_each(drugs[column], drug_name).alias(name) for column, name in tidy)
+        (pl.len() > 1).alias("listed_again"),
+    ]
+    if "route" in rows.columns:
+        regimens = regimens.with_columns(read_each(rows["route"], measures.route))
+        merges.append(agreed("route").alias("route"))
+    return links.merged(regimens, *merges)

@@ -14,26 +14,26 @@ class Links:
 
     def __init__(self, cases: pl.DataFrame) -> None:
         self._cases = cases
-        self._order = np.argsort(cases["primaryid"].to_numpy(), kind="stable")
+        self._order = np.argsort(cases["primaryid"].to_numpy(), kind="stable").astype(np.uint32)
         self._reports = cases["primaryid"].to_numpy()[self._order]
 
     def of_reports(self, rows: pl.DataFrame) -> pl.DataFrame:
         """The rows that belong to these reports, in their own order, with their `case`."""
-        return self._linked(rows, same_drug=False)
-
-    def of_suspects(self, rows: pl.DataFrame) -> pl.DataFrame:
-        """As `of_reports`, but only the rows with the `drug_seq` of their case."""
-        return self._linked(rows, same_drug=True)
-
-    def _linked(self, rows: pl.DataFrame, *, same_drug: bool) -> pl.DataFrame:
         if self._cases.is_empty():
-            return rows.clear().with_columns(case=pl.Series(dtype=pl.Int64))
+            return rows.clear().with_columns(case=pl.Series(dtype=pl.UInt32))
         reports = rows["primaryid"].to_numpy()
         nearest = np.minimum(np.searchsorted(self._reports, reports), len(self._reports) - 1)
-        cases, linked = self._order[nearest], self._reports[nearest] == reports
-        if same_drug:
-            linked &= _drug_numbers(self._cases)[cases] == _drug_numbers(rows)
-        return rows.filter(linked).with_columns(case=cases[linked])
+        return rows.with_columns(case=self._order[nearest]).filter(self._reports[nearest] == reports)
+
+    def of_suspects(self, rows: pl.DataFrame, again: pl.DataFrame) -> pl.DataFrame:
+        """The rows with the `drug_seq` of their case; then those of `again`, where it lists that drug anew."""
+        rows = self.of_reports(rows)
+        cases = rows["case"].to_numpy()
+        own = _drug_numbers(self._cases)[cases] == _drug_numbers(rows)
+        relisting = np.isin(self._cases["primaryid"].to_numpy(), again["primaryid"].to_numpy())
+        more = rows.filter(~own & relisting[cases])
+        more = more.join(again, on=["primaryid", "drug_seq"], how="semi", maintain_order="left")
+        return pl.concat([rows.filter(own), more])
 
     def first(self, rows: pl.DataFrame) -> pl.DataFrame:
         """For each case in turn, its first row; a row of nulls if it has none."""

@@ -1,11 +1,10 @@
-"""Age, weight, sex, reporter, country and duration from the codes in which they are reported."""
+"""Age, weight, sex, reporter, route and duration from the codes in which they are reported."""
 
 from collections.abc import Collection
 from datetime import date
 
 import polars as pl
 
-from oddsmith.faers.cohorts.countries import country
 from oddsmith.faers.cohorts.spellings import decoded, number, read_each
 from oddsmith.faers.quarters import FIRST_REFILLED, is_legacy, last_day
 
@@ -33,32 +32,35 @@ _REPORTERS = {
     "OTHER": "other",
 }
 
-ADDED_FIELDS = {
-    "weight": ("wt", "wt_cod"),
-    "reporter": ("occp_cod",),
-    "country": ("occr_country", "reporter_country"),
-}
+ADDED_FIELDS = {"weight": ("wt", "wt_cod"), "reporter": ("occp_cod",)}
 """The fields of DEMO behind each optional column."""
 
 DURATION_GAPS = {
     "partial": "lack a whole start date or event date",
-    "impossible": "have an impossible date or duration",
+    "impossible": "have an impossible or unreadable date or duration",
     "filled": "have a date on the 1st, where FDA writes 01 for an unknown day",
     "negative": "have the event before the start of therapy",
 }
 
 
-def with_patient(cases: pl.DataFrame, added: Collection[str]) -> pl.DataFrame:
-    """Decode `age`, `sex` and the `added` columns."""
-    cases = _with_age(cases).with_columns(decoded(cases["sex"], _SEXES, pl.Categorical))
+def with_patient(cases: pl.DataFrame) -> pl.DataFrame:
+    """Decode `age` and `sex`."""
+    return _with_age(cases).with_columns(decoded(cases["sex"], _SEXES, pl.Categorical)).drop("age_cod")
+
+
+def with_added(cases: pl.DataFrame, added: Collection[str]) -> pl.DataFrame:
+    """Decode the columns of `ADDED_FIELDS` that were asked for."""
     if "weight" in added:
         cases = cases.with_columns(weight_kg=_weight_kg(cases))
     if "reporter" in added:
         cases = cases.with_columns(reporter=decoded(cases["occp_cod"], _REPORTERS, pl.Categorical))
-    if "country" in added:
-        places = [country(cases[field]) for field in ADDED_FIELDS["country"] if field in cases.columns]
-        cases = cases.with_columns(country=pl.coalesce(places))
     return cases
+
+
+def route(text: pl.Expr) -> pl.Expr:
+    """The eras write "ORAL", "Oral" and "Oral use"."""
+    name = text.str.to_lowercase().str.replace(r" \(not otherwise specified\)| use$", "").str.strip_chars()
+    return pl.when(name.str.contains("[a-z]") & ~name.is_in(["unknown", "unk", "na"])).then(name)
 
 
 def _with_age(cases: pl.DataFrame) -> pl.DataFrame:
@@ -78,17 +80,23 @@ def _weight_kg(cases: pl.DataFrame) -> pl.Expr:
     return pl.when(kilograms.is_between(0, HEAVIEST_KG, closed="right")).then(kilograms)
 
 
+def is_whole(day: pl.Expr) -> pl.Expr:
+    """Whether a `date_number` has a day."""
+    return (day % 100 > 0).fill_null(False)
+
+
+def maybe_filled(column: str, quarter: str) -> pl.Expr:
+    """Whether a date is a 1st that FDA may have written for an unknown day."""
+    fills = is_legacy(quarter) or (column == "event_dt" and quarter >= FIRST_REFILLED)
+    return (pl.col(column) % 100 == 1) & fills
+
+
 def with_duration(cases: pl.DataFrame, quarter: str, keep_filled_dates: bool) -> pl.LazyFrame:
     """Add `duration_days` from `start_dt` to `event_dt`, and in `duration_gap` why there is none."""
-    start, event = pl.col("start"), pl.col("event")
-    days = (event - start).dt.total_days()
-    whole = pl.all_horizontal(pl.col("start_dt", "event_dt").str.len_bytes() == 8).fill_null(False)
+    days = (pl.col("event") - pl.col("start")).dt.total_days()
+    whole = pl.all_horizontal(is_whole(pl.col("start_dt", "event_dt")))
     possible = pl.all_horizontal(pl.col("start", "event").is_between(EARLIEST_DATE, last_day(quarter)))
-    filled = pl.lit(False)
-    if not keep_filled_dates and is_legacy(quarter):
-        filled = (start.dt.day() == 1) | (event.dt.day() == 1)
-    elif not keep_filled_dates and quarter >= FIRST_REFILLED:
-        filled = event.dt.day() == 1
+    filled = (maybe_filled("start_dt", quarter) | maybe_filled("event_dt", quarter)) & (not keep_filled_dates)
     # An age is rounded down, to the decade at worst, and exposure can begin in the womb.
     slack = pl.when(pl.col("age") % 10 == 0).then(10).otherwise(1)
     reasons = [
@@ -102,11 +110,13 @@ def with_duration(cases: pl.DataFrame, quarter: str, keep_filled_dates: bool) ->
     gap = pl.coalesce(pl.when(condition).then(pl.lit(reason, kinds)) for condition, reason in reasons)
     return (
         cases.lazy()
-        .with_columns(start=read_each(cases["start_dt"], _date), event=read_each(cases["event_dt"], _date))
+        .with_columns(start=_dates(cases["start_dt"]), event=_dates(cases["event_dt"]))
         .with_columns(duration_gap=gap)
         .with_columns(duration_days=pl.when(pl.col("duration_gap").is_null()).then(days))
     )
 
 
-def _date(text: pl.Expr) -> pl.Expr:
-    return text.str.to_date("%Y%m%d", strict=False)
+def _dates(numbers: pl.Series) -> pl.Series:
+    distinct = numbers.drop_nulls().unique()
+    dates = distinct.cast(pl.String).str.to_date("%Y%m%d", strict=False)
+    return numbers.replace_strict(distinct, dates, default=None, return_dtype=pl.Date)

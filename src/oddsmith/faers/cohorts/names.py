@@ -1,63 +1,46 @@
-"""Ingredients for brands, and the filters on drug names and MedDRA terms."""
+"""The filters on drug names and MedDRA terms."""
 
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from difflib import get_close_matches
 
 import polars as pl
 
 from oddsmith.errors import InputError
+from oddsmith.faers.cohorts.renamed import renaming_warnings, term_spans
+from oddsmith.faers.cohorts.salts import any_salt, moiety
 from oddsmith.faers.cohorts.spellings import Reading, drug_name, read_each, term
+from oddsmith.faers.cohorts.tables import CaseTables
 from oddsmith.faers.quarters import FIRST_WITH_INGREDIENTS
-from oddsmith.faers.store import Store
 from oddsmith.tables.distinct import Distinct
 
 _UNKNOWN_INDICATIONS = ["Product used for unknown indication", "Drug use for unknown indication"]
 _NAMES_SHOWN = 30
 
 
-def commonest_ingredients(pairs: pl.DataFrame) -> pl.DataFrame:
-    """From `name`, `ingredient` and a count `len`: the `usual` ingredient of each name."""
-    totals = pairs.drop_nulls().group_by("name", "ingredient").agg(pl.col("len").sum())
-    ranked = totals.sort("len", "ingredient", descending=[True, False])
-    return ranked.unique("name", keep="first").select("name", usual="ingredient")
-
-
-def learn_ingredients(store: Store) -> pl.DataFrame:
-    """The `usual` ingredient of each `name`, from the quarters that have ingredients."""
-    counted = [pl.DataFrame(schema={"drugname": pl.String, "prod_ai": pl.String, "len": pl.UInt32})]
-    for quarter in store.manifests:
-        if quarter >= FIRST_WITH_INGREDIENTS:
-            counted.append(store.table("drug", quarter).group_by("drugname", "prod_ai").len().collect())
-    pairs = pl.concat(counted).group_by("drugname", "prod_ai").sum()
-    tidy = pairs.select("len", name=drug_name(pl.col("drugname")), ingredient=drug_name(pl.col("prod_ai")))
-    return commonest_ingredients(tidy)
-
-
-def with_ingredients(drugs: pl.DataFrame, usual: pl.DataFrame, overrides: Mapping[str, str]) -> pl.DataFrame:
-    """Settle `ingredient`: the user's map, else the report's own, else the usual one for that `name`."""
-    found = pl.coalesce("ingredient", "usual")
-    mapped = pl.col("name").replace_strict(overrides, default=None, return_dtype=pl.String)
-    settled = pl.coalesce(mapped, found.replace(overrides)) if overrides else found
-    drugs = drugs.join(usual, on="name", how="left", maintain_order="left")
-    return drugs.with_columns(ingredient=settled).drop("usual")
-
-
 class NameFilter:
     """The names given to one option. It remembers what it was shown, to report matches and near misses."""
 
-    def __init__(self, option: str, wanted: Sequence[str], spelling: Reading, *, quiet: bool = False) -> None:
+    spelling: Reading
+
+    def __init__(
+        self, option: str, wanted: Sequence[str], vocabulary: pl.Series, *, quiet: bool = False
+    ) -> None:
+        """`vocabulary` holds the texts of the `Enum` that will be searched."""
         self.option, self.quiet = option, quiet
-        self.wanted = read_each(pl.Series(wanted, dtype=pl.String), spelling).to_list()
-        self._seen = [pl.DataFrame(schema={"name": pl.String, "ingredient": pl.String, "len": pl.UInt32})]
+        self.wanted = read_each(pl.Series(wanted, dtype=pl.String), self.spelling).to_list()
+        self._seen: list[pl.DataFrame] = []
+        self.found = pl.repeat(False, len(vocabulary), eager=True)
+        """Whether each text of the vocabulary matches."""
+        if self:
+            self.found = self._tidy(vocabulary.to_frame("name")).select(self._matches_any()).to_series()
 
     def __bool__(self) -> bool:
         return bool(self.wanted)
 
     def check(self) -> None:
         """Stop if nothing matched."""
-        seen = self._totals()
-        if self and seen.filter(self._matches_any()).is_empty():
+        if self and (seen := self._totals()).filter(self._matches_any()).is_empty():
             misses = [self._miss(name, seen) for name in self.wanted[: 1 if self.quiet else None]]
             raise InputError(" ".join([*misses, *self._left_out(seen)]))
 
@@ -82,25 +65,44 @@ class NameFilter:
         return pl.any_horizontal(False, *map(self._matches, self.wanted))
 
     def _totals(self) -> pl.DataFrame:
-        return pl.concat(self._seen, how="diagonal").group_by("name", "ingredient").sum()
+        seen = pl.concat(self._seen)
+        return self._tidy(seen.group_by(pl.exclude("len")).sum()).group_by("name", "ingredient").sum()
+
+    def _tidy(self, rows: pl.DataFrame) -> pl.DataFrame:
+        if "ingredient" not in rows.columns:
+            rows = rows.with_columns(ingredient=None)
+        return rows.with_columns(self.spelling(pl.col("name", "ingredient").cast(pl.String)))
 
     def _miss(self, name: str, seen: pl.DataFrame) -> str:
         return f"The {self.option} {name!r} matches no case.{near_names(name, seen)}"
 
 
 class DrugFilter(NameFilter):
-    """Matches whole words of a name or ingredient: CITALOPRAM does not find ESCITALOPRAM."""
+    """Matches whole words of a name or ingredient, with any salt: CITALOPRAM does not find ESCITALOPRAM."""
 
-    def keep(self, drugs: pl.DataFrame) -> pl.DataFrame:
-        """The rows whose `name` or `ingredient` matches; all of them if no drug was asked for."""
-        if not self:
-            return drugs
-        distinct = drugs.group_by("name", "ingredient").len()
-        self._seen.append(distinct)
-        matched = distinct.filter(self._matches_any())
-        return drugs.join(matched, on=["name", "ingredient"], how="semi", nulls_equal=True)
+    spelling = staticmethod(drug_name)
+
+    def matching(self, drugs: pl.DataFrame) -> pl.Series:
+        """Whether each row's `name` or `ingredient` matches."""
+        named = drugs.select("case", "name", ingredient=pl.when("known").then("ingredient"))
+        self._seen.append(named.unique().group_by("name", "ingredient").len())
+        name, ingredient = (self.found.gather(drugs[c].to_physical()) for c in ("name", "ingredient"))
+        return (name | ingredient).fill_null(False)
 
     def _left_out(self, unmatched: pl.DataFrame) -> Iterator[str]:
+        words = pl.concat_str("name", "ingredient", separator=" ", ignore_nulls=True).str.extract_all(r"\w+")
+        vocabulary = unmatched.select(words.explode().drop_nulls().unique()).to_series()
+
+        def is_near(name: str) -> pl.Expr:
+            long = [_alike(word, vocabulary) for word in re.findall(r"\w{5,}", moiety(name))]
+            return pl.all_horizontal(
+                bool(long), *(words.list.eval(pl.element().is_in(alike)).list.any() for alike in long)
+            )
+
+        near = unmatched.filter(pl.any_horizontal(map(is_near, self.wanted)))
+        near = near.with_columns(name=pl.coalesce("ingredient", "name"))
+        if not near.is_empty():
+            yield f"The {self.option} filter did not take these near names: {_listed(near)}."
         if unknown := unmatched.filter(pl.col("ingredient").is_null())["len"].sum():
             yield (
                 f"Other suspects with no known ingredient, which can be found only by name: {unknown:,}. "
@@ -108,12 +110,30 @@ class DrugFilter(NameFilter):
             )
 
     def _matches(self, name: str) -> pl.Expr:
-        words = rf"(?:^|\W){pl.escape_regex(name)}(?:$|\W)"
+        words = rf"(?:^|\W)(?:{any_salt(name)})(?:$|\W)"
         return pl.any_horizontal(pl.col("name", "ingredient").str.contains(words).fill_null(False))
+
+
+def _alike(word: str, words: pl.Series) -> list[str]:
+    """The words that hold `word`, or are spelled like it."""
+    related = words.filter(words.str.starts_with(word[:3]) | words.str.ends_with(word[-3:]))
+    holding = words.filter(words.str.contains(word, literal=True))
+    return [*holding, *get_close_matches(word, related, n=_NAMES_SHOWN, cutoff=0.8)]
 
 
 class TermFilter(NameFilter):
     """Matches whole terms: Small cell lung cancer does not find Non-small cell lung cancer."""
+
+    spelling = staticmethod(term)
+
+    def matching(self, reactions: pl.DataFrame) -> pl.Series:
+        """Whether each row's `reaction` matches."""
+        self._seen.append(reactions.group_by(name="reaction").len())
+        return self.found.gather(reactions["reaction"].to_physical())
+
+    def renamings(self, counts: pl.DataFrame) -> Iterator[str]:
+        """Warn of wanted terms that stop or start, given each `name`'s `len` in each `quarter`."""
+        return renaming_warnings(term_spans(counts), self.wanted)
 
     def first_term(self, rows: pl.DataFrame, column: str) -> pl.DataFrame:
         """For each report with a matching term, that term as `name`: the one asked for first, else the
@@ -139,6 +159,13 @@ class TermFilter(NameFilter):
 
     def _matches(self, name: str) -> pl.Expr:
         return pl.col("name").eq_missing(pl.lit(name))
+
+
+def reactions_by_quarter(tables: CaseTables) -> pl.DataFrame:
+    return pl.concat(
+        part.reactions.group_by(name="reaction").len().with_columns(quarter=pl.lit(part.name))
+        for part in tables.parts
+    ).cast({"name": pl.String})
 
 
 def near_names(name: str, seen: pl.DataFrame) -> str:

@@ -1,6 +1,7 @@
 """What a cohort holds: its options, and the presets that fill them in."""
 
-from collections.abc import Mapping
+import os
+from collections.abc import Collection, Mapping
 from typing import Any, Literal, Self
 
 from pydantic import Field, field_validator
@@ -16,7 +17,10 @@ EXTRA_COLUMNS = {
     "reporter": "reporter",
     "country": "country",
     "other_drugs": "other_drugs",
+    "year": "year",
+    "route": "route",
 }
+ROLES = ("PS", "SS", "I", "C")
 
 # The paper's three disease groups. Where a drug has terms of several groups, the first group here wins.
 _OSTEOPOROSIS_GROUPS = {
@@ -35,19 +39,68 @@ _PRESETS = {
 }
 
 
-class CohortOptions(Options):
+def one_of(given: tuple[str, ...], choices: Collection[str]) -> tuple[str, ...]:
+    """The choices that were given, however they were capitalised."""
+    known = {choice.lower(): choice for choice in choices}
+    names = [name.lower().replace("-", "_") for name in given]
+    for name in names:
+        if name not in known:
+            raise ValueError(f"choose from {', '.join(choices)}.{suggest(name, known)}")
+    return tuple(dict.fromkeys(known[name] for name in names))
+
+
+class SourceOptions(Options):
+    """Reading the reports."""
+
+    quarters: Names = ()
+    """Keep cases reported in these quarters, such as 2004Q1..2018Q4."""
+    role: Names = ("PS",)
+    """The drugs that count, of PS (primary suspect), SS (secondary), I (interacting), C (concomitant). [default: PS]"""
+    keep_duplicates: bool = False
+    """Keep cases with the event date, age, sex, country, drugs and reactions of another."""
+    drug_map: str | None = None
+    """A table with the columns name and ingredient, which overrides FDA's ingredients."""
+
+    @field_validator(
+        "drug", "exposure", "indication", "reaction", "outcome_reaction", "frequency", check_fields=False
+    )
+    @classmethod
+    def _names_something(cls, names: tuple[str, ...]) -> tuple[str, ...]:
+        if not all(any(character.isalnum() for character in name) for name in names):
+            raise ValueError("each name needs a letter or a digit; there are no wildcards")
+        return names
+
+    @field_validator("quarters")
+    @classmethod
+    def _each_quarter(cls, given: tuple[str, ...]) -> tuple[str, ...]:
+        return tuple(parse_quarters(given)) if given else ()
+
+    @field_validator("role")
+    @classmethod
+    def _known_roles(cls, given: tuple[str, ...]) -> tuple[str, ...]:
+        return one_of(given or ("",), ROLES)
+
+    @field_validator("drug_map", mode="before")
+    @classmethod
+    def _as_text(cls, path: Any) -> Any:
+        return os.fspath(path) if isinstance(path, os.PathLike) else path
+
+
+class CohortOptions(SourceOptions):
     """Choosing cases and columns."""
 
     preset: Literal["osteoporosis"] | None = None
     """The paper's disease groups, top ten drugs and seven frequencies. Other options override it."""
     drug: Names = ()
-    """Keep cases whose primary suspect has these whole words in its name or ingredient."""
+    """Keep cases whose suspect has these whole words in its name or ingredient, with any salt."""
+    exposure: Names = ()
+    """Add a column exposed, which is 1 for these drugs and 0 for the other drugs' cases."""
     indication: Names = ()
-    """Keep cases whose primary suspect was given for one of these MedDRA terms."""
+    """Keep cases whose suspect was given for one of these MedDRA terms."""
     reaction: Names = ()
     """Keep cases that report one of these MedDRA terms."""
-    quarters: Names = ()
-    """Keep cases reported in these quarters, such as 2004Q1..2018Q4."""
+    outcome_reaction: Names = ()
+    """Make the outcome a column reaction, which is 1 for cases that report one of these MedDRA terms."""
     top_drugs: int | None = Field(default=None, ge=1)
     """Keep the cases of this many most reported drugs."""
     frequency: Names = ()
@@ -62,10 +115,8 @@ class CohortOptions(Options):
     """Trust dates on the 1st of a month, where FDA writes 01 for an unknown day."""
     by: Literal["name", "ingredient"] = "name"
     """Call a drug by its reported name, or by its ingredient so that brands merge."""
-    drug_map: str | None = None
-    """A table with the columns name and ingredient, which overrides FDA's ingredients."""
     add: Names = ()
-    """More columns, of weight, reporter, country, other_drugs."""
+    """More columns, of weight, reporter, country, other_drugs, year, route."""
 
     @classmethod
     def with_preset(cls, given: Mapping[str, Any]) -> Self:
@@ -84,34 +135,24 @@ class CohortOptions(Options):
         return _OSTEOPOROSIS_GROUPS if self.preset == "osteoporosis" else {}
 
     @property
+    def outcome(self) -> str:
+        return "reaction" if self.outcome_reaction else "severe"
+
+    @property
     def columns(self) -> list[str]:
-        return [*COLUMNS, *(column for name, column in EXTRA_COLUMNS.items() if name in self.add), "severe"]
-
-    @field_validator("drug", "indication", "reaction", "frequency")
-    @classmethod
-    def _names_something(cls, names: tuple[str, ...]) -> tuple[str, ...]:
-        if not all(any(character.isalnum() for character in name) for name in names):
-            raise ValueError("each name needs a letter or a digit; there are no wildcards")
-        return names
-
-    @field_validator("quarters")
-    @classmethod
-    def _each_quarter(cls, given: tuple[str, ...]) -> tuple[str, ...]:
-        return tuple(parse_quarters(given)) if given else ()
+        """A dose gives the drug away, and so `exposed`; a duration ends at the reaction."""
+        omitted = ["drug", "dose_ug", "frequency"] if self.exposure else []
+        omitted += ["duration_days"] if self.outcome_reaction else []
+        caseid, *usual = (column for column in COLUMNS if column not in omitted)
+        added = (column for name, column in EXTRA_COLUMNS.items() if name in self.add)
+        return [caseid, *(["exposed"] if self.exposure else []), *usual, *added, self.outcome]
 
     @field_validator("severe")
     @classmethod
     def _outcome_codes(cls, given: tuple[str, ...]) -> tuple[str, ...]:
-        codes = tuple(code.upper() for code in given)
-        if not codes or not set(codes) <= set(OUTCOME_CODES):
-            raise ValueError(f"choose from {', '.join(OUTCOME_CODES)}")
-        return codes
+        return one_of(given or ("",), OUTCOME_CODES)
 
     @field_validator("add")
     @classmethod
     def _known_columns(cls, given: tuple[str, ...]) -> tuple[str, ...]:
-        names = tuple(name.lower().replace("-", "_") for name in given)
-        for name in names:
-            if name not in EXTRA_COLUMNS:
-                raise ValueError(f"choose from {', '.join(EXTRA_COLUMNS)}.{suggest(name, EXTRA_COLUMNS)}")
-        return names
+        return one_of(given, EXTRA_COLUMNS)

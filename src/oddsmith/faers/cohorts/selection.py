@@ -3,13 +3,12 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
+import numpy as np
 import polars as pl
 
-from oddsmith.errors import InputError
-from oddsmith.faers.cohorts.names import DrugFilter, TermFilter
+from oddsmith.faers.cohorts.names import DrugFilter, TermFilter, reactions_by_quarter
 from oddsmith.faers.cohorts.options import CohortOptions
-from oddsmith.faers.cohorts.spellings import drug_name, term
-from oddsmith.faers.cohorts.text_table import read_text_table
+from oddsmith.faers.cohorts.tables import CaseTables, Part, in_roles
 from oddsmith.faers.cohorts.versions import Counts
 
 
@@ -20,33 +19,41 @@ class Candidates:
     cases: pl.DataFrame
     counts: Counts
     notes: list[str] = field(default_factory=list)
-    simulated: bool = False
 
 
 class Selection:
-    """Applies the name filters to frames of cases, keyed by `primaryid`, and records what each left."""
+    """Applies the name filters to the cases of a part, and records what each left."""
 
-    def __init__(self, options: CohortOptions) -> None:
-        self.options = options
-        self.drug = DrugFilter("drug", options.drug, drug_name)
+    def __init__(self, options: CohortOptions, tables: CaseTables) -> None:
+        self.options, self.tables = options, tables
+        self.drug = DrugFilter("drug", options.drug, tables.names)
+        self.exposure = DrugFilter("exposure", options.exposure, tables.names)
         self.indication = TermFilter(
-            "indication", options.indication, term, quiet=options.from_preset("indication")
+            "indication",
+            options.indication,
+            pl.Series(dtype=pl.String),
+            quiet=options.from_preset("indication"),
         )
-        self.reaction = TermFilter("reaction", options.reaction, term)
-        self.overrides = read_drug_map(options.drug_map) if options.drug_map else {}
+        self.reaction = TermFilter("reaction", options.reaction, tables.terms)
+        self.outcome = TermFilter("outcome reaction", options.outcome_reaction, tables.terms)
 
-    @property
-    def needs_ingredients(self) -> bool:
-        return bool(self.drug) or self.options.by == "ingredient"
-
-    def name_drugs(self, cases: pl.DataFrame, counts: Counts) -> pl.DataFrame:
-        """Add `drug` to cases that the drug filter kept, from their `name` and `ingredient`."""
+    def by_drug(self, part: Part, counts: Counts) -> pl.DataFrame:
+        """The wanted cases, each with its `position` in the part and the one drug that stands for it."""
+        drugs = in_roles(part.drugs, self.options.role)
+        drugs = drugs.with_columns(exposed=self.exposure.matching(drugs) if self.exposure else False)
+        if self.drug:
+            drugs = drugs.filter(self.drug.matching(drugs) | drugs["exposed"])
+        if self.exposure or len(self.options.role) > 1:
+            drugs = drugs.sort(~pl.col("exposed"), "role", maintain_order=True)
+        first = np.full(part.cases.height, drugs.height)
+        np.minimum.at(first, drugs["case"].to_numpy(), np.arange(drugs.height))
+        chosen = first < drugs.height
+        cases = part.cases.filter(chosen).hstack(drugs[first[chosen]].rename({"case": "position"}))
         if self.drug:
             counts["Other drugs"] = cases.height
-        if self.options.by == "name":
-            return cases.with_columns(drug="name", unmapped=False)
-        unmapped = pl.col("ingredient").is_null() & pl.col("name").is_not_null()
-        return cases.with_columns(drug=pl.coalesce("ingredient", "name"), unmapped=unmapped)
+        by = self.options.by
+        unmapped = ~pl.col("known") & pl.col("name").is_not_null() & (by == "ingredient")
+        return cases.with_columns(pl.col("exposed").cast(pl.Int8), drug=by, unmapped=unmapped)
 
     def by_indication(self, cases: pl.DataFrame, terms: pl.DataFrame, counts: Counts) -> pl.DataFrame:
         """Add `indication` from the `indi_pt` in `terms`, keeping only wanted ones if any were named."""
@@ -57,23 +64,25 @@ class Selection:
             counts["Other indications"] = cases.height
         return cases
 
-    def by_reaction(self, cases: pl.DataFrame, terms: pl.DataFrame, counts: Counts) -> pl.DataFrame:
-        cases = cases.join(self.reaction.first_term(terms, "pt"), on="primaryid", how="semi")
-        counts["Other reactions"] = cases.height
+    def by_reaction(self, cases: pl.DataFrame, part: Part, counts: Counts) -> pl.DataFrame:
+        """Keep the cases with a wanted reaction, and add the outcome `reaction`."""
+        if self.reaction:
+            cases = cases.filter(_reporting(self.reaction, cases, part))
+            counts["Other reactions"] = cases.height
+        if self.outcome:
+            cases = cases.with_columns(reaction=_reporting(self.outcome, cases, part).cast(pl.Int8))
         return cases
 
     def notes(self) -> Iterator[str]:
         """What each filter matched. Raises `InputError` for the first that matched nothing."""
-        for names in (self.drug, self.indication, self.reaction):
+        for names in (self.drug, self.exposure, self.indication, self.reaction, self.outcome):
             names.check()
             yield from names.notes()
+        for terms in filter(None, (self.reaction, self.outcome)):
+            yield from terms.renamings(reactions_by_quarter(self.tables))
 
 
-def read_drug_map(path: str) -> dict[str, str]:
-    """The ingredient that the user gives each drug name."""
-    table = read_text_table(path, ("name", "ingredient"), "a drug map")
-    pairs = table.select(drug_name(pl.col("name", "ingredient"))).drop_nulls().unique(maintain_order=True)
-    if not (twice := pairs.filter(pl.col("name").is_duplicated()).sort("name")).is_empty():
-        (name, first), (_, second) = twice.head(2).rows()
-        raise InputError(f"{path} gives {name!r} two ingredients, {first!r} and {second!r}. Keep one.")
-    return dict(pairs.rows())
+def _reporting(terms: TermFilter, cases: pl.DataFrame, part: Part) -> pl.Series:
+    own = part.having(cases.select(case="position"))
+    reactions = part.reactions.filter(own[part.reactions["case"].to_numpy()])
+    return pl.Series(part.having(reactions.filter(terms.matching(reactions)))[cases["position"].to_numpy()])

@@ -19,6 +19,18 @@ def number(text: pl.Expr) -> pl.Expr:
     return text.str.strip_chars().cast(pl.Float64, strict=False)
 
 
+def date_number(text: pl.Expr) -> pl.Expr:
+    """A date as the number YYYYMMDD, with 00 for an unknown month or day, and all nines if unreadable.
+
+    A spreadsheet or a data frame may have saved 20250920 again as 20250920.0 or 2025-09-20.
+    """
+    digits = (
+        text.str.strip_chars().str.replace(r"\.0*$|[ T]00:00:00$", "").str.replace_all("-", "", literal=True)
+    )
+    whole = digits.str.extract(r"^([0-9]{4}(?:[0-9]{2}){0,2})$").str.pad_end(8, "0").cast(pl.Int32)
+    return pl.when(text.str.contains("[0-9]")).then(whole.fill_null(99_999_999))
+
+
 def code(text: pl.Expr) -> pl.Expr:
     return text.str.strip_chars().str.to_uppercase()
 

@@ -13,12 +13,15 @@ from oddsmith.tables.options import ReadOptions
 from oddsmith.tables.source import cells_of
 
 
-def read_text_table(path: PathLike, headings: Sequence[str], what: str) -> pl.DataFrame:
-    """The columns under `headings`. `what` names the kind of file that was expected."""
+def read_text_table(
+    path: PathLike, headings: Sequence[str], what: str, optional: Sequence[str] = ()
+) -> pl.DataFrame:
+    """The columns under `headings`, and any of `optional`. `what` names the kind of file that was expected."""
     source = open_source(path, ReadOptions(), headings)
     if lacking := [heading for heading in headings if not matching(heading, source.names)]:
         raise InputError(f"{path} is not {what}: it has no column {listed(lacking, 3)}.")
-    names = {heading: source.find(heading) for heading in headings}
+    present = [heading for heading in optional if matching(heading, source.names)]
+    names = {heading: source.find(heading) for heading in [*headings, *present]}
     source.refuse_repeats(list(names.values()))
     return pl.concat(
         pl.DataFrame({heading: as_text(cells_of(batch, name)) for heading, name in names.items()})

@@ -7,6 +7,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from oddsmith.errors import InputError
+from oddsmith.faers.cohorts.spellings import date_number, read_each
 from oddsmith.faers.quarters import FIRST_WITH_DELETIONS, as_ranges, between, is_legacy
 from oddsmith.faers.store import Store
 from oddsmith.threads import parallel_stream
@@ -55,13 +56,17 @@ def current_reports(store: Store, quarters: Sequence[str]) -> tuple[dict[str, ND
 
 def _rank_legacy(store: Store) -> dict[str, pl.DataFrame]:
     """Each legacy quarter's `row`, `caseid` and `rank`, by date of receipt and then by ISR."""
-    received = pl.col("fda_dt").cast(pl.Int64, strict=False).fill_null(0).clip(0, 99_999_999)
-    reports = dict(_demo(store, True, "primaryid", received=received, rank="position"))
+    reports = {
+        quarter: rows.with_columns(read_each(rows["fda_dt"], date_number).fill_null(0))
+        for quarter, rows in _demo(store, True, "primaryid", "fda_dt", rank="position")
+    }
     isrs = _sorted(rows["primaryid"] for rows in reports.values())
     # A repeated ISR replaces its earlier copy, case number and all.
     for quarter, latest in _highest(reports, "primaryid").items():
         rows = reports[quarter].filter(latest)
-        rank = rows["received"] * _ROWS + pl.Series(np.searchsorted(isrs, rows["primaryid"].to_numpy()))
+        rank = rows["fda_dt"].cast(pl.Int64) * _ROWS + pl.Series(
+            np.searchsorted(isrs, rows["primaryid"].to_numpy())
+        )
         reports[quarter] = rows.select("row", "caseid", rank=rank)
     return reports
 

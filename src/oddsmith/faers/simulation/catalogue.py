@@ -57,6 +57,10 @@ BONE_TERMS = [
     "Osteoporosis prophylaxis",
 ]
 
+# Positions of a drug and a term. The first drug causes its reaction. The second is only given to the old,
+# who have its reaction more often whatever they take.
+CAUSED, CONFOUNDED = (0, 1000), (2, 1001)
+
 _SYLLABLES = [consonant + vowel for consonant in "BDFGKLMNPRSTVXZ" for vowel in "AEIOU"]
 
 

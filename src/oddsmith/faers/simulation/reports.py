@@ -7,6 +7,7 @@ from oddsmith.faers.quarters import FIRST_REFILLED, FIRST_WITH_COUNTRY, is_legac
 from oddsmith.faers.simulation.catalogue import (
     BONE_DRUGS,
     BONE_TERMS,
+    CONFOUNDED,
     DRUGS,
     REGIMENS,
     TERMS,
@@ -50,6 +51,7 @@ def _with_patient(reports: pl.DataFrame, quarter: str, draw: Draws) -> pl.DataFr
         true_age=pl.coalesce(pl.when(unit=u).then(true) for u, (true, _) in ages.items()).cast(pl.Float64),
         age=pl.coalesce(pl.when(unit=u).then(written) for u, (_, written) in ages.items()),
         age_cod=unit.replace({"no unit": None, "unknown": None, "mistyped": "YR"}),
+        true_year=pl.lit(int(quarter[:4]), pl.Int16),
         true_sex=sex.replace_strict({"F": "Female", "M": "Male"}, default=None),
         sex=sex,
         true_weight_kg=kilograms.round(1),
@@ -68,6 +70,7 @@ def _with_patient(reports: pl.DataFrame, quarter: str, draw: Draws) -> pl.DataFr
 def _with_suspect(reports: pl.DataFrame, quarter: str, draw: Draws) -> pl.DataFrame:
     bone = draw.chance(BONE_SHARE)
     drug = draw.popular(0, len(BONE_DRUGS), 2).zip_with(bone, draw.popular(len(BONE_DRUGS), DRUGS))
+    drug = drug.set(bone & (reports["years"] >= 80), CONFOUNDED[0])
     term = draw.popular(0, len(BONE_TERMS), 1).zip_with(bone, draw.popular(len(BONE_TERMS), TERMS))
     suspect = drug_table()[drug]
     regimen = REGIMENS[suspect["regimen"].zip_with(draw.chance(0.85), draw.integers(0, REGIMENS.height))]

@@ -5,7 +5,17 @@ import numpy as np
 import polars as pl
 
 from oddsmith.faers.quarters import is_legacy
-from oddsmith.faers.simulation.catalogue import DRUGS, REGIMENS, SENDERS, TERMS, drug_table, senders, terms
+from oddsmith.faers.simulation.catalogue import (
+    CAUSED,
+    CONFOUNDED,
+    DRUGS,
+    REGIMENS,
+    SENDERS,
+    TERMS,
+    drug_table,
+    senders,
+    terms,
+)
 from oddsmith.faers.simulation.draws import Draws
 from oddsmith.faers.simulation.reports import as_digits
 
@@ -63,9 +73,13 @@ def _drugs(reports: pl.DataFrame, quarter: str, rng: np.random.Generator) -> pl.
     rows = reports.select(*_REPORT, *_DOSING, "true_indication", "start", "start_dt", suspect_drug="drug")[
         owner
     ]
+    other, ingredients = draw.popular(0, DRUGS, 10), drug_table()["prod_ai"]
+    # The suspect may be listed again, in a row that says nothing more about it.
+    again = ~suspect & (ingredients.gather(other) == ingredients.gather(rows["suspect_drug"]))
     return rows.with_columns(
         suspect=suspect,
-        drug=pl.when(suspect).then("suspect_drug").otherwise(draw.popular(0, DRUGS, 10)),
+        again=again,
+        drug=pl.when(suspect | again).then("suspect_drug").otherwise(other),
         drug_seq=pl.Series(1_004_000_000 + np.arange(len(owner)) if is_legacy(quarter) else position + 1),
         role_cod=pl.when(suspect & ~pl.Series(unmarked[owner]))
         .then(pl.lit("PS"))
@@ -76,7 +90,7 @@ def _drugs(reports: pl.DataFrame, quarter: str, rng: np.random.Generator) -> pl.
 def _drug_rows(drugs: pl.DataFrame, quarter: str, draw: Draws) -> pl.DataFrame:
     named = drug_table()[drugs["drug"]]
     regimen = REGIMENS[named["regimen"]]
-    dosed, name = draw.chance(0.45), pl.lit(named["drugname"])
+    dosed, name = draw.chance(0.45) & ~drugs["again"], pl.lit(named["drugname"])
     remark = pl.format(
         "LAST DOSE OF {} MG PRIOR TO THE EVENT ON {}", draw.popular(1, 900), as_digits(pl.col("start"))
     )
@@ -114,7 +128,7 @@ def _indications(drugs: pl.DataFrame, quarter: str, draw: Draws) -> pl.DataFrame
     )
     other = pl.when(draw.chance(0.4)).then(pl.lit(unknown)).otherwise(terms().gather(draw.popular(0, TERMS)))
     own = pl.coalesce("true_indication", draw.sometimes(0.6, pl.lit(unknown)))
-    term = pl.when("suspect").then(own).otherwise(draw.sometimes(0.57, other))
+    term = pl.when("suspect").then(own).when(~pl.col("again")).then(draw.sometimes(0.57, other))
     return drugs.select(*_REPORT, "drug_seq", indi_pt=_as_written(term, quarter)).drop_nulls("indi_pt")
 
 
@@ -122,7 +136,12 @@ def _therapies(drugs: pl.DataFrame, draw: Draws) -> pl.DataFrame:
     def shifted(low: int, high: int) -> pl.Expr:
         return as_digits(pl.col("start") + pl.duration(days=pl.lit(draw.integers(low, high))))
 
-    own = pl.when("suspect").then("start_dt").otherwise(draw.sometimes(0.17, shifted(-900, 30)))
+    own = (
+        pl.when("suspect")
+        .then("start_dt")
+        .when(~pl.col("again"))
+        .then(draw.sometimes(0.17, shifted(-900, 30)))
+    )
     first = drugs.select(*_REPORT, "drug_seq", start_dt=own, end_dt=draw.sometimes(0.4, shifted(0, 60)))
     # A second course, listed before the first.
     again = pl.when(pl.col("suspect") & pl.col("start_dt").is_not_null() & draw.chance(0.1))
@@ -144,7 +163,15 @@ def _reactions(reports: pl.DataFrame, quarter: str, rng: np.random.Generator) ->
         np.repeat(np.arange(reports.height), rng.geometric(1 / 3.34, reports.height))
     ]
     term = terms().gather(Draws(rng, rows.height).popular(5, TERMS, 10))
-    return rows.with_columns(pt=_as_written(pl.lit(term), quarter))
+    draw = Draws(rng.spawn(1)[0], reports.height)
+    planted = {
+        CAUSED[1]: draw.chance(np.where(reports["drug"] == CAUSED[0], 0.1, 0.01)),
+        # An age that is not written cannot be adjusted for, so it plays no part.
+        CONFOUNDED[1]: draw.chance(np.where(reports["true_age"].fill_null(0) >= 80, 0.25, 0.01)),
+    }
+    extra = [reports.filter(has).select(*_REPORT, pt=pl.lit(terms()[at])) for at, has in planted.items()]
+    rows = pl.concat([rows.with_columns(pt=term), *extra]).sort("report", maintain_order=True)
+    return rows.with_columns(_as_written(pl.col("pt"), quarter))
 
 
 def _as_written(term: pl.Expr, quarter: str) -> pl.Expr:

@@ -1,0 +1,1 @@
+"""Signals: the reactions that a drug is reported with more often than other drugs are."""
