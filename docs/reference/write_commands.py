@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from oddsmith.cli import app
+from oddsmith.cli import parser
 
 PAGE = Path(__file__).with_name("commands.md")
 INTRODUCTION = """# Commands
@@ -15,7 +15,7 @@ In a list such as `--exclude a,b`, a name that holds a comma goes in double quot
 
 
 def text() -> str:
-    generated = app.generate_docs().replace("```console", "```text")
+    generated = parser.generate_docs().replace("```console", "```text")
     return INTRODUCTION + generated[generated.index("**Commands**") :].rstrip() + "\n"
 
 

@@ -12,6 +12,7 @@ from oddsmith import __version__
 from oddsmith.errors import OddsmithError
 
 COMMANDS = {
+    "app": "Do the whole job in your browser, on this computer.",
     "demo": "Fit a model to the bundled HIV trial data.",
     "check": "Show how a file is read and what is wrong with it.",
     "cohort": "Build one row a patient from dated records, such as visits and results.",
@@ -24,7 +25,7 @@ COMMANDS = {
     "faers": "Download FDA's adverse-event files and build a cohort from them.",
 }
 
-app = App(
+parser = App(
     name="oddsmith",
     help="From a patient table to a validated logistic risk model, a report and scored patients.",
     help_format="plaintext",
@@ -33,13 +34,15 @@ app = App(
     suppress_keyboard_interrupt=False,
 )
 for position, (name, summary) in enumerate(COMMANDS.items()):
-    app.command(f"oddsmith.cli.{name.replace('-', '_')}:command", name=name, help=summary, sort_key=position)
+    parser.command(
+        f"oddsmith.cli.{name.replace('-', '_')}:command", name=name, help=summary, sort_key=position
+    )
 
 
 def run(arguments: Sequence[str] | None = None) -> int:
     """Run a command and return its exit code."""
     try:
-        app(arguments, exit_on_error=False, print_error=False)
+        parser(arguments, exit_on_error=False, print_error=False)
     except BrokenPipeError:
         # The reader, such as `head`, has all it wants. This stops Python failing again as it flushes.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
