@@ -11,12 +11,14 @@ from oddsmith.errors import InputError
 from oddsmith.findings import Finding, raise_stops, unsettled
 from oddsmith.inputs.dataset import Dataset, TypedColumn
 from oddsmith.inputs.expressions import Expression
-from oddsmith.records.export import Export
+from oddsmith.options import flag
+from oddsmith.records.export import BY_COLUMN, Export
 from oddsmith.records.identifiers import NOBODY, Register, one_of_each
 from oddsmith.records.recipe import EVERY_RECORD, PREDICTED_ON, Reading, Recipe, TrainedRecipe
 from oddsmith.records.scope import home
 from oddsmith.records.summaries import Records, pieces
-from oddsmith.tables.names import counted, listed, matching
+from oddsmith.tables.names import counted, find_column, listed, matching
+from oddsmith.tables.options import EVERY_COLUMN
 
 EPOCH = dt.date(1970, 1, 1)
 EARLIEST = dt.date(1901, 1, 1)
@@ -67,6 +69,11 @@ class Linked:
         self._needed: dict[str, dict[str, None]] = {name: {} for name in recipe.tables}
         self.expressions: dict[tuple[str | None, str], Expression] = {}
         self._plan()
+        known = [*recipe.predictors, *(name for source in self._sources.values() for name in source.names)]
+        for option in BY_COLUMN:
+            for name in getattr(export.options, option):
+                if name != EVERY_COLUMN and not matching(name, known):
+                    find_column(name, known, export.name, flag(option))
         source = self._sources[recipe.patients_table]
         self.simulated = SIMULATED in source.names
         kept = {name: source.find(name, "to keep") for name in keep}

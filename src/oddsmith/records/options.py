@@ -1,7 +1,7 @@
 """The options of commands that read an export."""
 
 import datetime as dt
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 from pydantic import BeforeValidator
 
@@ -35,11 +35,15 @@ class RecipeOptions(AsOfOptions):
     """A recipe.toml that builds the table from an export of dated records. The model stores it."""
 
 
-class SinceOptions(AsOfOptions):
-    """Dated records."""
+class TimeOptions(AsOfOptions):
+    """Over time."""
 
+    time: str | None = None
+    """A column of dates to follow performance over. For an export, the recipe's start if unset."""
+    every: Literal["month", "quarter", "year"] | None = None
+    """The periods of --time: month, quarter or year. If unset, quarter."""
     since: Day = None
-    """Test on patients who started on or after this date. If unset, those who started since training."""
+    """Of an export, test on patients who started on or after this date. If unset, those who started since training."""
 
 
 class ExportOptions(ReadOptions, AsOfOptions):

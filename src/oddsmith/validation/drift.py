@@ -49,7 +49,7 @@ class Drift:
     observed_expected: Change | None
 
     @property
-    def found(self) -> bool:
+    def beyond_noise(self) -> bool:
         return any(change and change.beyond_noise for change in (self.auc, self.observed_expected))
 
 
