@@ -11,6 +11,7 @@ import polars as pl
 from oddsmith.errors import InputError
 from oddsmith.findings import Finding, raise_stops
 from oddsmith.inputs.dataset import TypedColumn
+from oddsmith.records import wording
 from oddsmith.records.export import Export
 from oddsmith.records.linking import Linked, within
 from oddsmith.records.options import ExportOptions
@@ -41,6 +42,10 @@ class Built:
     recipe: TrainedRecipe
     as_of: dt.date | None
     simulated: bool
+
+    @property
+    def timing(self) -> str:
+        return wording.timing(self.recipe, self.as_of)
 
     def flow_lines(self) -> list[str]:
         (counted, _, total), *steps = self.steps
