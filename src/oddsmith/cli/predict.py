@@ -45,9 +45,10 @@ def command(
     sys.stdout.flush()
 
     lines = [note.message for note in summary.notes] + summary.flow + caveats(loaded)
+    event = f"of {loaded.event_name}" if loaded.event_name else f"that {loaded.outcome!r} is {loaded.event!r}"
     lines.append(
-        f"Scored {summary.rows - summary.unscored:,} of {counted(summary.rows, 'row')} for the risk that "
-        f"{loaded.outcome!r} is {loaded.event!r}, which is predicted from a risk of {loaded.threshold:.3g}."
+        f"Scored {summary.rows - summary.unscored:,} of {counted(summary.rows, 'row')} for the risk "
+        f"{event}, which is predicted from a risk of {loaded.threshold:.3g}."
     )
     if summary.unscored:
         lines.append(f"{counted(summary.unscored, 'row')} got no risk; `flags` says why.")

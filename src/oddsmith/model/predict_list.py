@@ -5,6 +5,7 @@ import re
 import textwrap
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import accumulate
 from typing import Any
 
 import polars as pl
@@ -55,7 +56,7 @@ def write_list(
             sheet.freeze_panes(1, 0)
             sheet.set_margins(left=0.5, right=0.5, top=0.8, bottom=0.9)
             sheet.set_header(f"&L&14&B{_literal(title, 180)}&R{dated + ', page' if dated else 'Page'} &P")
-            sheet.set_footer("&L&8 " + _literal(" ".join(["Confidential.", *caveats]), LONGEST_MARGIN))
+            sheet.set_footer("&L&8 " + _literal(_footer(caveats), LONGEST_MARGIN))
 
 
 def _columns(model: ModelFile, rows: pl.DataFrame, path: PathLike) -> list[_Column]:
@@ -64,14 +65,14 @@ def _columns(model: ModelFile, rows: pl.DataFrame, path: PathLike) -> list[_Colu
         _Column(
             name,
             cells.to_list(),
-            min(max(longest_cell(cells), *map(len, name.split()), 6) + 2, WIDEST_COLUMN),
+            min(max(longest_cell(cells), *map(len, name.split()), 6) + 4, WIDEST_COLUMN),
         )
         for name, cells in zip(own.columns, sheet_columns(own, path), strict=True)
     ]
     risks = rows["risk"]
     shown = "0.000" if not model.calibrated else "0.0%" if (risks < 0.05).any() else "0%"
     heading = f"{'Risk of' if model.calibrated else 'Score, not a risk, for'} {model.outcome_phrase()}"
-    columns.append(_Column(heading, ["Not scored" if risk is None else risk for risk in risks], 20, shown))
+    columns.append(_Column(heading, ["Not scored" if risk is None else risk for risk in risks], 24, shown))
     columns.append(_Column("What raises it", rows["reasons"].to_list(), 58))
     if rows["flags"].count():
         columns.append(_Column("Check", rows["flags"].to_list(), 30))
@@ -79,7 +80,14 @@ def _columns(model: ModelFile, rows: pl.DataFrame, path: PathLike) -> list[_Colu
 
 
 def _fill(book: Any, sheet: Any, columns: list[_Column]) -> None:
-    look = {"valign": "top", "align": "left", "text_wrap": True, "border": 1, "border_color": "#B0B0B0"}
+    look = {
+        "valign": "vcenter",
+        "align": "left",
+        "indent": 1,
+        "text_wrap": True,
+        "border": 1,
+        "border_color": "#B0B0B0",
+    }
     plain, heading = book.add_format(look), book.add_format(look | {"bold": True, "bg_color": "#E8EEF4"})
     styles = dict.fromkeys((str, bool, int, float), plain) | date_styles(book, **look)
     by_column = [
@@ -93,7 +101,7 @@ def _fill(book: Any, sheet: Any, columns: list[_Column]) -> None:
     for number, row in enumerate(zip(*([column.heading, *column.cells] for column in columns), strict=True)):
         # Excel does not fit the height of a wrapped row until the row is edited.
         texts = [(cell, column.width) for cell, column in zip(row, columns, strict=True) if type(cell) is str]
-        lines = max([1, *(len(textwrap.wrap(text, width)) for text, width in texts)])
+        lines = max([1, *(len(textwrap.wrap(text, width - 2)) for text, width in texts)])
         sheet.set_row(number, LINE_POINTS * lines + 5)
         for position, cell in enumerate(row):
             if cell is None:
@@ -112,6 +120,12 @@ def _sheet_names(titles: Iterable[str]) -> Iterator[str]:
             name = f"{stem[: LONGEST_SHEET_NAME - 6]} ({number})"
         taken.add(name.casefold())
         yield name
+
+
+def _footer(caveats: Sequence[str]) -> str:
+    """The first caveat, and as many more as fit whole."""
+    texts = list(accumulate(caveats, lambda said, more: f"{said} {more}", initial="Confidential."))
+    return [text for at, text in enumerate(texts) if at < 2 or len(text) <= LONGEST_MARGIN][-1]
 
 
 def _literal(text: str, most: int) -> str:

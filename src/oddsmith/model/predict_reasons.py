@@ -62,7 +62,7 @@ def _answers(column: Input, values: np.ndarray) -> pl.Series:
 def _answer(column: Input, value: float) -> str:
     if column.kind == "categorical":
         return column.levels[int(value)]
-    number = f"{value:,.0f}" if abs(value) >= 100 else f"{value:z.3g}"
+    number = f"{value:,.0f}" if abs(value) >= 100 else f"{round(value, 1) if abs(value) >= 5 else value:z.3g}"
     return f"{number}{'' if column.unit == '%' else ' '}{column.unit}" if column.unit else number
 
 

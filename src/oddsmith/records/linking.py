@@ -137,7 +137,9 @@ class Linked:
         # A day that could be in either of two months cannot be left as text here.
         findings = [replace(f, severity="stop") if f.code == "date_order" else f for f in table.findings]
         raise_stops(table.name, findings)
-        self.findings += [replace(f, column=None, message=f"{name}: {f.message}") for f in findings]
+        self.findings += [
+            replace(f, column=None, choices=(), message=f"{name}: {f.message}") for f in findings
+        ]
         self.readings[name] = {own: _reading(column) for own, column in table.columns.items()}
         return table, plain[id], plain
 

@@ -11,6 +11,7 @@ from oddsmith.errors import InputError
 from oddsmith.findings import raise_stops
 from oddsmith.metrics.calibration import observed_expected
 from oddsmith.numerics.link import expit
+from oddsmith.resampling.weights import Weighting
 from oddsmith.study.results import Reason
 from oddsmith.tables.names import find_column
 from oddsmith.validation.assess import Assessor
@@ -20,7 +21,7 @@ from oddsmith.validation.folds import HeldOut
 MOST_PERIODS = 240
 
 
-def drift(cohort: Cohort, held: HeldOut, assessor: Assessor, time: str, every: Every) -> Drift:
+def drift(cohort: Cohort, held: HeldOut, weighting: Weighting, time: str, every: Every, seed: int) -> Drift:
     table, y, groups = cohort.table, cohort.frame.y, cohort.frame.groups
     column = table.columns[find_column(time, list(table.columns), table.name, "--time")]
     raise_stops(table.name, [replace(f, severity="stop") for f in column.findings if f.code == "date_order"])
@@ -34,25 +35,16 @@ def drift(cohort: Cohort, held: HeldOut, assessor: Assessor, time: str, every: E
         raise InputError(
             f"{column.name!r} spans {len(names):,} {every}s, too many to show. Choose a longer --every."
         )
-    dated, periods = period >= 0, assessor.strata(held, column.name, period, [*names, ""])[-len(names) :]
+    assessor = Assessor(y, groups, seed, weighting)
+    periods = assessor.strata(held, column.name, period, [*names, ""])[-len(names) :]
     for at, each in enumerate(periods):
         # A period that is too small for an AUC still has a count to set against its risks.
-        if (
-            np.isnan(each.metrics["observed_expected"].estimate)
-            and (weights := cohort.weights[period == at]).any()
-        ):
-            ratio = observed_expected(
-                expit(held.log_odds[period == at]), y[period == at], weights / weights.mean()
-            )
+        if np.isnan(each.metrics["observed_expected"].estimate) and not weighting.follow_up:
+            weights = weighting.of((period == at).astype(float))
+            ratio = observed_expected(y, weights, float(np.average(expit(held.log_odds), weights=weights)))
             periods[at] = replace(each, metrics=each.metrics | {"observed_expected": ratio})
-    found = changes(
-        held.log_odds[dated],
-        y[dated],
-        cohort.weights[dated],
-        None if groups is None else groups[dated],
-        np.array(positions)[period[dated]],
-    )
-    return Drift(column.name, every, periods, positions, int((~dated).sum()), *found)
+    found = changes(held.log_odds, y, groups, np.array([*positions, -1])[period], weighting)
+    return Drift(column.name, every, periods, positions, int((period < 0).sum()), *found)
 
 
 def reasons(found: Drift | None) -> Iterator[Reason]:

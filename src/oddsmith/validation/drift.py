@@ -17,6 +17,7 @@ from oddsmith.methods.recalibration import calibration_line
 from oddsmith.metrics.discrimination import Ranking
 from oddsmith.metrics.estimate import two_sided_p
 from oddsmith.numerics.link import expit
+from oddsmith.resampling.weights import Weighting
 from oddsmith.validation.results import Stratum
 
 Every = Literal["month", "quarter", "year"]
@@ -67,19 +68,27 @@ def periods_of(dates: pl.Series, every: Every) -> tuple[np.ndarray, list[str], l
 
 
 def changes(
-    log_odds: np.ndarray, y: np.ndarray, weights: np.ndarray, groups: np.ndarray | None, period: np.ndarray
+    log_odds: np.ndarray, y: np.ndarray, groups: np.ndarray | None, period: np.ndarray, weighting: Weighting
 ) -> tuple[int, Change | None, Change | None]:
-    """The number of blocks, and the changes in the AUC and in observed / expected. `period` rises with time."""
-    if y.all() or not y.any():
+    """The number of blocks, and the changes in the AUC and in observed / expected.
+
+    `period` rises with time, and is -1 for a row with no date.
+    """
+    dated = period >= 0
+    weights = weighting.of(dated.astype(float))
+    if not 0 < weights @ y < weights.sum():
         return 0, None, None
-    weights = weights / weights.mean()
-    # A fault that is the same throughout is not drift, even where the mix of patients changes.
-    intercept, slope = calibration_line(log_odds, y, weights)
-    risk = expit(intercept + slope * log_odds)
-    block = _blocks(period, risk * (weights > 0), (1 - risk) * (weights > 0))
-    count = int(block.max()) + 1
-    if count < 2:
+    block = np.where(dated, _blocks(period.clip(0), _recalibrated(log_odds, y, weights), weights > 0), -1)
+    # The latest patients have been followed least, so each block has censoring weights of its own.
+    weights = np.zeros(len(y))
+    for rows in (block == number for number in range(block.max() + 1)):
+        if not weighting.follow_up or weighting.follow_up.is_reached(rows):
+            weights += weighting.of(rows.astype(float))
+    kept, block = np.unique(block[used := weights > 0], return_inverse=True)
+    if (count := len(kept)) < 2:
         return count, None, None
+    log_odds, y, period, weights = log_odds[used], y[used], period[used], weights[used]
+    groups, risk = None if groups is None else groups[used], _recalibrated(log_odds, y, weights)
     when = np.bincount(block, period) / np.bincount(block)
     plain = groups is None and not np.ptp(weights)
     units = np.arange(len(y)) if groups is None else np.unique(groups * count + block, return_inverse=True)[1]
@@ -115,10 +124,16 @@ def changes(
     return count, _change(np.array(areas), variance * inflation(influence, expected), when), calibration
 
 
-def _blocks(period: np.ndarray, events: np.ndarray, others: np.ndarray) -> np.ndarray:
+def _recalibrated(log_odds: np.ndarray, y: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """A fault that is the same throughout is not drift, even where the mix of patients changes."""
+    intercept, slope = calibration_line(log_odds, y, weights)
+    return expit(intercept + slope * log_odds)
+
+
+def _blocks(period: np.ndarray, risk: np.ndarray, counted: np.ndarray) -> np.ndarray:
     """Joined by what is expected, since joining by what was seen would hide a period with no events."""
     numbers, number, held = [], 0, np.zeros(2)
-    for expected in np.column_stack([np.bincount(period, events), np.bincount(period, others)]):
+    for expected in np.column_stack([np.bincount(period, chance * counted) for chance in (risk, 1 - risk)]):
         numbers.append(number)
         held += expected
         if held.min() >= FEWEST_EVENTS:
