@@ -68,7 +68,7 @@ def _answer(column: Input, value: float) -> str:
 
 def _effects(model: ModelFile, scores: Scores) -> tuple[list[tuple[str, ...]], np.ndarray]:
     """The inputs of each effect, and a row of that effect's sizes."""
-    groups = list(dict.fromkeys(term.inputs for term in model.terms))
+    groups: list[tuple[str, ...]] = list(dict.fromkeys(term.inputs for term in model.terms))
     effects = np.zeros((max(len(groups), 1), len(scores.risk)))
     with np.errstate(invalid="ignore", over="ignore"):
         for term, mean in zip(model.terms, model.term_means, strict=True):

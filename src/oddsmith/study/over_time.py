@@ -27,7 +27,7 @@ def drift(cohort: Cohort, held: HeldOut, weighting: Weighting, time: str, every:
     raise_stops(table.name, [replace(f, severity="stop") for f in column.findings if f.code == "date_order"])
     dates = column.cells
     if every == "year" and dates.dtype.is_integer() and dates.is_between(1800, 2200).all():
-        dates = pl.select(pl.date(dates, 1, 1)).to_series()
+        dates = pl.select(pl.date(pl.lit(dates), 1, 1)).to_series()
     if dates.dtype not in (pl.Date, pl.Datetime) or not dates.count():
         raise InputError(f"{column.name!r} (--time) must hold dates, or with --every year, years.")
     period, names, positions = periods_of(dates, every)
@@ -56,8 +56,8 @@ def reasons(found: Drift | None) -> Iterator[Reason]:
             "caution", f"Its calibration has drifted: observed / expected {_moved(ratio.direction, found)}."
         )
     if auc and auc.beyond_noise:
-        tone = "note" if auc.direction == "rose" else "caution"
-        yield Reason(tone, f"Its discrimination has drifted: the AUC {_moved(auc.direction, found)}.")
+        text = f"Its discrimination has drifted: the AUC {_moved(auc.direction, found)}."
+        yield Reason("note" if auc.direction == "rose" else "caution", text)
     if not auc and not ratio:
         yield Reason(
             "note", f"There are too few events, or too few {found.every}s, to tell whether it has drifted."

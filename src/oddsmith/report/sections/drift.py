@@ -10,22 +10,20 @@ from oddsmith.study.over_time import reasons
 from oddsmith.study.results import ExternalResults
 from oddsmith.validation.drift import FEWEST_EVENTS, Drift
 
-KEYS = ("auc", "observed_expected")
-MOST_TICKS = 5
+NOTES = {
+    "auc": "Each dot has its 95% limits.",
+    "observed_expected": "Each dot has its 95% limits. Above 1, more events were seen than the model expected.",
+}
+MOST_TICKS = 4
 
 
 def section(results: ExternalResults) -> Section:
     drift = results.drift
     if drift is None:
         return Section.of("drift", "")
-    note = "Each dot has its 95% limits. Above 1, more events were seen than the model expected."
-    charts = [chart for key in KEYS if (chart := _chart(results, drift, key))]
+    figures = (_figure(results, drift, key) for key in NOTES)
     return Section.of(
-        "drift",
-        "Is it still working?",
-        Paragraph(in_words(drift)),
-        Figure("drift", f"Performance by {drift.every}", note, charts),
-        table(results, drift),
+        "drift", "Is it still working?", Paragraph(in_words(drift)), *figures, table(results, drift)
     )
 
 
@@ -40,7 +38,7 @@ def table(results: ExternalResults, drift: Drift) -> Table:
                 each.level,
                 text.count(each.rows),
                 text.count(each.events),
-                *(text.metric(each.metrics, key) for key in KEYS),
+                *(text.metric(each.metrics, key) for key in NOTES),
             ]
         )
         for each in drift.periods
@@ -50,7 +48,7 @@ def table(results: ExternalResults, drift: Drift) -> Table:
         "they are judged together.",
         drift.undated and f"Rows with no date are in no period: {text.count(drift.undated)}.",
     )
-    header = [text.capital(drift.every), "Patients", "Events", *(METRICS[key].label for key in KEYS)]
+    header = [text.capital(drift.every), "Patients", "Events", *(METRICS[key].label for key in NOTES)]
     return Table(f"Performance by {drift.every} of {names.label(results, drift.column)}", header, rows, note)
 
 
@@ -66,7 +64,7 @@ def method(results: ExternalResults) -> str:
     )
 
 
-def _chart(results: ExternalResults, drift: Drift, key: str) -> Chart | None:
+def _figure(results: ExternalResults, drift: Drift, key: str) -> Figure | None:
     figures = [each.metrics[key] for each in drift.periods]
     shown = [
         (at, each) for at, each in zip(drift.positions, figures, strict=True) if not math.isnan(each.estimate)
@@ -94,4 +92,5 @@ def _chart(results: ExternalResults, drift: Drift, key: str) -> Chart | None:
         uprights([(at, y.clamp(each.low), y.clamp(each.high)) for at, each in shown], THIN),
         Dots([at for at, _ in shown], [y.clamp(each.estimate) for _, each in shown]),
     ]
-    return Chart(x, y, marks, 0.7)
+    title = f"{METRICS[key].label} by {drift.every}"
+    return Figure(f"drift_{key}", title, NOTES[key], [Chart(x, y, marks, 0.7)])
