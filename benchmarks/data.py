@@ -8,6 +8,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import polars as pl
 
 from benchmarks.timing import SHARED, Timed
 
@@ -82,11 +83,18 @@ def reference(name, *, complete=True):
     )
 
 
+def cohorts():
+    """The fifteen real cohorts: each one's name, predictors, outcome and fixed folds."""
+    for name in json.loads((SETS / "cohorts" / "cohorts.json").read_text()):
+        table = pl.read_csv(SETS / "cohorts" / f"{name}.csv", infer_schema_length=None)
+        yield name, table.drop("event", "fold"), table["event"].to_numpy(), table["fold"].to_numpy()
+
+
 def dummies(frame):
     return pd.get_dummies(frame, drop_first=True, dtype=float).to_numpy(float)
 
 
-def in_r(frame, y, package, timed, answer, *, repeats=1):
+def in_r(frame, y, package, timed, answer, *, repeats=1, setup=""):
     """Time the R expression `timed` alone, on a data frame `d` with outcome `y`. `answer` reads its value, `fit`."""
     factors = {
         name: list(column.cat.categories) for name, column in frame.items() if column.dtype == "category"
@@ -99,6 +107,7 @@ def in_r(frame, y, package, timed, answer, *, repeats=1):
             d <- read.csv("d.csv", na.strings = ""); levels <- jsonlite::fromJSON("levels.json", simplifyMatrix = FALSE)
             for (name in names(levels)) d[[name]] <- factor(d[[name]], levels[[name]])
             f <- reformulate(setdiff(names(d), "y"), "y"); X <- model.matrix(f, d)[, -1]
+            {setup}
             seconds <- Inf
             for (i in 1:{repeats}) seconds <- min(seconds, system.time(fit <- {timed})[["elapsed"]])
             jsonlite::write_json(list(seconds = seconds, answer = I({answer})), "out.json", digits = NA)
