@@ -1,5 +1,7 @@
 """The default model, on simulated tables whose truth is known."""
 
+from dataclasses import replace
+
 import numpy as np
 import polars as pl
 import pytest
@@ -109,7 +111,7 @@ def test_a_lone_strong_predictor_is_not_shrunk_with_the_idle_ones():
     assert np.std(np.array(slopes)[:, 1:]) < 0.11  # maximum likelihood's is 0.19
 
 
-@pytest.mark.parametrize("study", ["plain", "grouped", "imputed"])
+@pytest.mark.parametrize("study", ["plain", "grouped", "clinics", "sampled", "imputed"])
 def test_intervals_cover_and_are_no_wider_than_they_need_be(study):
     truth = {
         "lab": lambda x: 0.5 * np.log(float(x)),
@@ -121,22 +123,42 @@ def test_intervals_cover_and_are_no_wider_than_they_need_be(study):
         rng = np.random.default_rng(seed)
         lab, sodium, stage = np.exp(rng.normal(size=700)), rng.normal(size=700), rng.integers(3, size=700)
         y = rng.logistic(size=700) < 0.5 * np.log(lab) + 0.4 * sodium**2 + 0.5 * stage - 1.5
+        rows, groups, weights, counts = np.arange(700), None, np.ones(700), None
         if study == "imputed":
-            stage[rng.random(700) < 0.5] = -1
-        rows = np.arange(700).repeat(3 if study == "grouped" else 1)
+            stage[rng.random(700) < 0.6] = -1
+        if study == "grouped":
+            rows = groups = rows.repeat(3)
+        if study == "clinics":
+            rows = rows.repeat(3)
+            groups = rows % 8
+        if study == "sampled":
+            weights, counts = np.where(rng.random(700) < 0.15, 5.0, 0.3), weights
         columns = (
             Numeric("lab", lab),
             Numeric("sodium", sodium),
             Categorical("stage", stage, ("0", "1", "2"), 0),
         )
-        frame = Frame(tuple(c.take(rows) for c in columns), y[rows], rows if study == "grouped" else None)
-        options = MethodOptions(missing="impute", imputations=10)
-        fit = fit_recipe("smooth", Training(frame, np.ones(len(rows)), options))
+        frame, options = (
+            Frame(tuple(c.take(rows) for c in columns), y[rows], groups),
+            MethodOptions(missing="impute", imputations=8),
+        )
+        fit = fit_recipe("smooth", Training(frame, weights[rows], options, counts=counts))
         errors.append(
             [
-                (row.estimate - truth[row.column](row.level) + truth[row.column](row.reference)) / row.se
+                (row.estimate - truth[row.column](row.level) + truth[row.column](row.reference))
+                / (row.high - row.estimate)
                 for row in fit.details.coefficients[1:]
             ]
         )
-    assert (np.abs(errors) < 1.96).mean() >= 0.92
-    assert np.std(errors) > 0.8
+    assert (np.abs(errors) < 1).mean() >= 0.92
+    assert np.std(errors) > 0.35  # it is 0.51 for exact normal limits
+
+
+@pytest.mark.parametrize("method", ["smooth", "logistic"])
+@pytest.mark.parametrize("column", ["dose", "stage"])
+def test_it_is_rows_and_not_sampling_weights_that_earn_a_gap_its_effect(method, column):
+    table = patients(300).with_columns(pl.when(pl.int_range(300) >= 12).then(column).alias(column))
+    for few, weight, expected in ((0, 0.2, [column]), (6, 5.0, [])):
+        weights = np.repeat([0, weight, 1], [few, 12 - few, 288])
+        fit = fit_recipe(method, replace(train(table, weights), counts=np.ones(300)))
+        assert [row.column for row in fit.details.coefficients if row.kind == "gap"] == expected

@@ -65,6 +65,10 @@ class Patterns:
         """Weights over the original rows, as weights over the distinct ones."""
         return weights if self.keys is None else np.bincount(self.keys, weights, self.size).take(self.present)
 
+    def count(self, counts: np.ndarray | None, weights: np.ndarray) -> np.ndarray | None:
+        """The same for counts, of the rows that have weight."""
+        return None if counts is None else self.gather(counts * (weights > 0))
+
     def scatter(self, values: np.ndarray) -> np.ndarray:
         """A value for each distinct row, as one for each original row."""
         if self.keys is None:

@@ -8,7 +8,7 @@ import numpy as np
 from oddsmith.encoding.base import Base, Place, base_of, numeric_columns
 from oddsmith.encoding.columns import Categorical, Numeric, Product
 from oddsmith.encoding.frame import Frame
-from oddsmith.encoding.levels import FEWEST_GAPS, NO_GROUP, Grouping, group_levels
+from oddsmith.encoding.levels import FEWEST_GAPS, NO_GROUP, Grouping, group_levels, learn_grouping
 from oddsmith.numerics.problem import Basis
 from oddsmith.numerics.quantiles import median
 from oddsmith.threads import parallel_map
@@ -81,8 +81,20 @@ class _Builder:
         return basis
 
 
-def learn_layout(frame: Frame, weights: np.ndarray, *, every_median: bool = False) -> Layout:
-    """References, pooled levels, fill values and gap indicators, from the rows that have weight."""
+def counted_grouping(column: Categorical, y: np.ndarray, weights: np.ndarray, counts: np.ndarray) -> Grouping:
+    """Groups that have enough rows by `counts`, with their table by `weights`."""
+    grouping = learn_grouping(column, y, counts)
+    cells = 2 * (grouping.group_of.take(column.slots) - NO_GROUP) + y
+    return replace(grouping, table=np.bincount(cells, weights, 2 + grouping.table.size).reshape(-1, 2)[1:])
+
+
+def learn_layout(
+    frame: Frame, weights: np.ndarray, counts: np.ndarray | None = None, *, every_median: bool = False
+) -> Layout:
+    """References, pooled levels, fill values and gap indicators, from the rows that have weight.
+
+    Where weights are not frequencies, `counts` decide whether a level or a gap has enough rows.
+    """
     base, builder, groupings = base_of(frame), _Builder(), {}
     totals, events = base.design.sum_blocks(
         lambda block: [
@@ -101,11 +113,20 @@ def learn_layout(frame: Frame, weights: np.ndarray, *, every_median: bool = Fals
     medians = {term: float(np.nan_to_num(value)) for term, value in zip(numbers, found, strict=True)}
     for term, (column, place) in enumerate(zip(frame.columns, base.places, strict=True)):
         if isinstance(column, Categorical):
-            groupings[term] = group_levels(column, totals[place.span], events[place.span])
+            groupings[term] = (
+                group_levels(column, totals[place.span], events[place.span])
+                if counts is None
+                else counted_grouping(column, frame.y, weights, counts)
+            )
             _add_levels(builder, term, place, groupings[term])
         elif isinstance(column, Numeric):
             last = place.span.stop - 1
-            _add_number(builder, term, column, place, medians.get(term, 0.0), totals[last], events[last])
+            _add_number(builder, term, column, place, medians.get(term, 0.0))
+            if (
+                len(column.gaps)
+                and (weights if counts is None else counts)[column.gaps].sum() >= FEWEST_GAPS - 1e-9
+            ):
+                builder.add(Parameter(term, "gap", 0, _one_sided(totals[last], events[last])), [(last, 1.0)])
         else:
             for position in range(len(column.values)):
                 builder.add(Parameter(term, "interaction", position), [(place.span.start + position, 1.0)])
@@ -127,15 +148,7 @@ def _add_levels(builder: _Builder, term: int, place: Place, grouping: Grouping) 
             builder.add(Parameter(term, kind, group, _one_sided(sum(counts), counts[1])), entries)
 
 
-def _add_number(
-    builder: _Builder,
-    term: int,
-    column: Numeric,
-    place: Place,
-    fill: float,
-    gaps: float,
-    events_in_gaps: float,
-) -> None:
+def _add_number(builder: _Builder, term: int, column: Numeric, place: Place, fill: float) -> None:
     width, gap_row = max(len(column.knots) - 1, 1), place.span.stop - 1
     has_gaps = place.span.start + width == gap_row
     filled = (
@@ -146,8 +159,6 @@ def _add_number(
             [] if filled is None else [(gap_row, filled[position])]
         )
         builder.add(Parameter(term, "curve" if position else "slope", position), entries)
-    if has_gaps and gaps >= FEWEST_GAPS - 1e-9:
-        builder.add(Parameter(term, "gap", 0, _one_sided(gaps, events_in_gaps)), [(gap_row, 1.0)])
 
 
 def _one_sided(total: float, events: float) -> bool:

@@ -10,6 +10,7 @@ import numpy as np
 from oddsmith.encoding.base import DENSE_DUMMY_CELLS
 from oddsmith.encoding.columns import Categorical, Product
 from oddsmith.encoding.frame import Frame
+from oddsmith.encoding.layout import counted_grouping
 from oddsmith.encoding.levels import FEWEST_GAPS, NO_GROUP, Grouping, learn_grouping
 from oddsmith.encoding.numbers import Numbers, Summary, is_number, numbers_of
 from oddsmith.encoding.shapes import Shapes, lines, tame
@@ -61,7 +62,14 @@ class Interaction:
 class SmoothLayout:
     """Learned from the rows that have weight, which alone are in `design`."""
 
-    def __init__(self, frame: Frame, weights: np.ndarray, products: Sequence[Product], knots: int) -> None:
+    def __init__(
+        self,
+        frame: Frame,
+        weights: np.ndarray,
+        counts: np.ndarray | None,
+        products: Sequence[Product],
+        knots: int,
+    ) -> None:
         self.rows = np.flatnonzero(weights)
         self.numbers: Numbers = numbers_of(frame)
         self.summary: Summary = self.numbers.summarise(weights)
@@ -71,6 +79,8 @@ class SmoothLayout:
         self.categories: list[Category] = []
         self.interactions: list[Interaction] = []
         self._outcomes = frame.y, weights
+        gaps = (self.summary if counts is None else self.numbers.summarise(counts)).gaps
+        self._own_gap = (gaps >= FEWEST_GAPS - 1e-9) & (self.summary.distinct > 0)
         self._kinds, self._sizes, self._width = [Kind.INTERCEPT], [1], 1
 
         events = weights @ frame.y
@@ -79,7 +89,7 @@ class SmoothLayout:
             if scale := float(np.sqrt(np.square(product.values).sum(axis=0) @ weights / weights.sum())):
                 span = self._add([Kind.INTERACTION], [len(product.values)])
                 self.interactions.append(Interaction(product, scale, span))
-        dense, joint, sparse = self._sort_categories(frame, weights)
+        dense, joint, sparse = self._sort_categories(frame, weights, counts)
         dense_codes = [self._add_category(*one) for one in dense]
         design = Design(self._dense_columns(gappy, dense_codes))
         if joint:
@@ -116,9 +126,7 @@ class SmoothLayout:
         self._add_set(members, lines(ranges, found.fill[members], center))
 
     def _add_gaps(self, members: np.ndarray) -> np.ndarray:
-        gappy = members[
-            (self.summary.gaps[members] >= FEWEST_GAPS - 1e-9) & (self.summary.distinct[members] > 0)
-        ]
+        gappy = members[self._own_gap[members]]
         span = self._add([Kind.GAP], [1], len(gappy))
         self.gaps.update(zip(gappy.tolist(), range(span.start, span.stop), strict=True))
         return gappy
@@ -134,10 +142,17 @@ class SmoothLayout:
             self._add_lines(few, found.fill[few])
         return self._add_gaps(dense)
 
-    def _sort_categories(self, frame: Frame, weights: np.ndarray) -> list[list[tuple[Categorical, Grouping]]]:
+    def _sort_categories(
+        self, frame: Frame, weights: np.ndarray, counts: np.ndarray | None
+    ) -> list[list[tuple[Categorical, Grouping]]]:
         """Those to hold as dense columns, as joint codes, and as sparse columns with the longest last."""
         found = [
-            (c, learn_grouping(c, frame.y, weights))
+            (
+                c,
+                learn_grouping(c, frame.y, weights)
+                if counts is None
+                else counted_grouping(c, frame.y, weights, counts),
+            )
             for c in frame.plain
             if isinstance(c, Categorical) and not is_number(c)
         ]

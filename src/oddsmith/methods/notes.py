@@ -13,7 +13,6 @@ from oddsmith.numerics.linalg import independent_columns
 from oddsmith.tables.names import listed
 
 MOST_NAMES = 8
-BINNED = "Numbers were cut into bins by Fayyad and Irani's minimum description length rule."
 
 
 def named(names: Sequence[str]) -> str:
@@ -52,15 +51,3 @@ def note_aliased(details: Details, regression: Regression) -> None:
             sources = dict.fromkeys(owners[np.abs(own) > 1e-4 * sd[at]].tolist())
             sentences.append(f"{str(names[at])!r} follows from {listed(sources, MOST_NAMES)}.")
     details.notes.append(" ".join(sentences))
-
-
-def binning_notes(training: Training) -> list[str]:
-    notes = []
-    if uncut := [name for name, cuts in training.cuts.items() if not cuts]:
-        notes.append(
-            f"MDL found no cut in {named(uncut)}, so the model leaves {'them' if uncut[1:] else 'it'} out. "
-            "A number that is cut into fixed bands, or read as categories, stays in."
-        )
-    if not training.binned.columns:
-        notes.append("No attribute is left: every patient gets the base rate.")
-    return notes

@@ -22,7 +22,7 @@ def penalized(training: Training, *, lasso: bool) -> Fit:
     if training.options.penalty == 0:
         return logistic(training)
     frame = with_interactions(training.frame, training.weights, training.options.interactions)
-    regression = lay_out(frame, training.weights, final=training.final)
+    regression = lay_out(frame, training.weights, training.counts, final=training.final)
     sd = np.sqrt(variances(regression.problem.gram()))
     varying = np.concatenate([[0], np.flatnonzero(sd)])
     regression, sd = regression.keeping(varying), sd[varying]

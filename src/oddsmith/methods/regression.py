@@ -59,17 +59,19 @@ class Regression:
         return any(parameter.one_sided for parameter in self.layout.parameters)
 
 
-def lay_out(frame: Frame, weights: np.ndarray, *, final: bool) -> Regression:
+def lay_out(
+    frame: Frame, weights: np.ndarray, counts: np.ndarray | None = None, *, final: bool
+) -> Regression:
     """Every column that the rows call for, aliased or not."""
     patterns = frame.patterns
     gathered = patterns.gather(weights)
-    layout = learn_layout(patterns.frame, gathered, every_median=final)
+    layout = learn_layout(patterns.frame, gathered, patterns.count(counts, weights), every_median=final)
     problem = Problem(layout.base.design, patterns.frame.y, gathered, layout.basis)
     return Regression(frame, weights, patterns, layout, problem, [])
 
 
 def set_up(training: Training, frame: Frame) -> Regression:
-    return lay_out(frame, training.weights, final=training.final).identified()
+    return lay_out(frame, training.weights, training.counts, final=training.final).identified()
 
 
 @dataclass(frozen=True)

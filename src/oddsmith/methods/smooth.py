@@ -31,7 +31,9 @@ def smooth(training: Training) -> Fit:
     products = [column for column in whole.columns if isinstance(column, Product)]
     patterns = whole.patterns
     frame, weights = training.frame if products else patterns.frame, patterns.gather(training.weights)
-    layout = SmoothLayout(frame, weights, products, options.knots or KNOTS)
+    layout = SmoothLayout(
+        frame, weights, patterns.count(training.counts, training.weights), products, options.knots or KNOTS
+    )
     fit = evidence_fit(
         layout.design,
         frame.y.take(layout.rows),

@@ -11,13 +11,12 @@ from oddsmith.encoding.shapes import rounded
 from oddsmith.encoding.smooth_layout import Kind, NumberSet, SmoothLayout
 from oddsmith.methods.details import GAP_LEVEL, Coefficient, Details, EffectCurve
 from oddsmith.methods.notes import named
+from oddsmith.methods.smooth_errors import Errors
 from oddsmith.methods.training import Training
-from oddsmith.metrics.estimate import Z95, two_sided_p
 from oddsmith.numerics.evidence import RidgeFit
 
 CURVE_POINTS = 60
 CONTRAST_CELLS = 1 << 22
-Variances = Callable[[np.ndarray], np.ndarray]
 
 
 @dataclass(frozen=True)
@@ -35,25 +34,32 @@ _Rows = tuple[list[tuple[str, str | None, str, str | None, tuple[str, str | None
 def describe(
     training: Training, patterns: Patterns, layout: SmoothLayout, fit: RidgeFit, intercept: float
 ) -> Details:
-    variances, method, depth = _uncertainty(training, patterns, layout, fit)
+    from scipy.special import stdtr, stdtrit
 
-    def measure(contrasts: _Contrasts) -> tuple[np.ndarray, np.ndarray]:
-        count, errors = len(contrasts.values), []
-        length = max(CONTRAST_CELLS // max(len(layout.terms), depth), 1)
+    errors = Errors(training, patterns, layout, fit)
+
+    def measure(contrasts: _Contrasts) -> tuple[np.ndarray, ...]:
+        """Each one's estimate, standard error, limits and p-value."""
+        count, parts = len(contrasts.values), []
+        length = max(CONTRAST_CELLS // len(layout.terms), 1)
         for first in range(0, count, length):
             part = slice(first, first + length)
             whole = np.zeros((min(length, count - first), len(layout.terms)))
             np.put_along_axis(whole, contrasts.positions[part], contrasts.values[part], axis=1)
-            errors.append(np.sqrt(np.maximum(variances(whole), 0.0)))
+            parts.append(errors.of(whole))
         estimates = (contrasts.values * fit.coefficients.take(contrasts.positions)).sum(axis=1)
-        return estimates, np.concatenate([np.empty(0), *errors])
+        se = np.concatenate(parts)
+        margin = stdtrit(errors.df, 0.975) * se
+        p = 2 * stdtr(errors.df, -np.abs(estimates) / se.clip(1e-300))
+        return estimates, se, estimates - margin, estimates + margin, p
 
-    table = []
-    for names, contrasts in _odds_ratios(layout):
-        figures = (figure.tolist() for figure in measure(contrasts))
-        for (column, level, kind, *against), value, se in zip(names, *figures, strict=True):
-            limits = value - Z95 * se, value + Z95 * se, two_sided_p(value / se) if se else 1.0
-            table.append(Coefficient(column, level, kind, value, se, *limits, *against))  # type: ignore[arg-type]
+    table = [
+        Coefficient(column, level, kind, *figures, *against)  # type: ignore[arg-type]
+        for names, contrasts in _odds_ratios(layout)
+        for (column, level, kind, *against), figures in zip(
+            names, np.array(measure(contrasts)).T.tolist(), strict=True
+        )
+    ]
     order = {column.name: at for at, column in enumerate(training.frame.columns)}
     table.sort(key=lambda row: len(order) if row.partner else order[row.column])
     penalty = training.options.penalty
@@ -61,7 +67,7 @@ def describe(
         "penalised likelihood"
         + (f" (lambda {penalty:.3g})" if penalty else ", with penalties chosen by the evidence"),
         _steps(layout, fit, learned=penalty is None),
-        intervals=method,
+        intervals=errors.method,
         coefficients=[Coefficient("(intercept)", None, "intercept", intercept), *table],
         parameters=len(table)
         + round(fit.posterior.freedom @ (layout.kinds.take(layout.terms) == Kind.CURVE)),
@@ -74,51 +80,6 @@ def describe(
         details.aliased = constant
         details.notes.append(f"Dropped as constant: {named(constant)}.")
     return details
-
-
-def _uncertainty(
-    training: Training, patterns: Patterns, layout: SmoothLayout, fit: RidgeFit
-) -> tuple[Variances, str, int]:
-    """The variance of each row of contrasts, the method's name, and how many rows of scores it works through.
-
-    With groups, the information in the middle of the sandwich gives way to the groups' scores, and the prior stays.
-    With imputations, Rubin's rules add the variance of one Newton step from this fit towards each completed set.
-    """
-    method, design, groups = "the posterior covariance", layout.design, training.frame.groups
-    scores = between = None
-    if groups is not None or training.imputations:
-        places = np.zeros(patterns.frame.rows, np.intp)
-        places[layout.rows] = np.arange(design.rows)
-        places = patterns.scatter(places)
-        residuals = training.weights * fit.residuals.take(places)
-    if groups is not None:
-        rows = np.flatnonzero(training.weights)
-        members = np.unique(groups.take(rows), return_inverse=True)[1]
-        scores, method = (
-            design.summed(residuals.take(rows), places.take(rows), members),
-            f"{method}, cluster-robust",
-        )
-    if count := len(training.imputations):
-        # The copies of a row share its weight, and the rows that every set has add the same to each.
-        between = np.array(
-            [
-                design.totals(np.bincount(places[own], residuals[own] * count, design.rows))
-                for own in training.imputations
-            ]
-        )
-        between = (between - between.mean(axis=0)) * np.sqrt((1 + 1 / count) / (count - 1))
-        method += ", pooled by Rubin's rules"
-
-    def variances(contrasts: np.ndarray) -> np.ndarray:
-        solved = fit.posterior.times(contrasts)
-        if scores is None:
-            result = np.einsum("ij,ij->i", solved, contrasts)
-        else:
-            result = np.square(scores.predict(solved)).sum(axis=1) * scores.rows / max(scores.rows - 1, 1)
-            result += np.square(solved) @ fit.ridge
-        return result if between is None else result + np.square(solved @ between.T).sum(axis=1)
-
-    return variances, method, 0 if scores is None else scores.rows
 
 
 def _odds_ratios(layout: SmoothLayout) -> Iterator[_Rows]:
@@ -198,8 +159,8 @@ def _curves(
     values = shapes.columns(np.hstack([x, shapes.fill[:, None]]))
     values = (values[:, :, :-1] - values[:, :, -1:]).transpose(0, 2, 1).reshape(-1, shapes.width)
     contrasts = _Contrasts(_positions(own).repeat(CURVE_POINTS, axis=0), values)
-    effect, se = (figure.reshape(x.shape) for figure in measure(contrasts))
-    lines = (x, effect, effect - Z95 * se, effect + Z95 * se, rugs[:, 1:-1:2])
+    effect, _, lower, upper, _ = (figure.reshape(x.shape) for figure in measure(contrasts))
+    lines = (x, effect, lower, upper, rugs[:, 1:-1:2])
     for member, *own_lines in zip(own.members, *(line.tolist() for line in lines), strict=True):
         yield EffectCurve(layout.numbers.columns[member].name, *own_lines)
 

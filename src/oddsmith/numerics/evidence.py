@@ -41,6 +41,24 @@ class RidgeFit:
     posterior: Posterior
     residuals: np.ndarray
     """Each row's outcome minus its risk."""
+    terms: np.ndarray
+    kinds: np.ndarray
+    learned: bool
+
+    def prior_doubt(self, solved: np.ndarray) -> np.ndarray:
+        """The variance that contrasts gain because the prior was learned. `solved` is them times the covariance.
+
+        The logarithm of a variance that rests on d degrees of freedom has a variance of about 2 / d.
+        """
+        if not self.learned:
+            return np.zeros(len(solved))
+        starts, edf = (
+            np.flatnonzero(np.diff(self.terms, prepend=-1)),
+            np.bincount(self.terms, self.posterior.freedom),
+        )
+        by_term = np.add.reduceat(solved * (self.ridge * self.coefficients), starts, axis=1)
+        members = np.eye(self.kinds.max() + 1)[self.kinds]
+        return by_term**2 @ (2 / (edf + LIKENESS)) + (by_term @ members) ** 2 @ (2 / (edf @ members + HINT))
 
 
 class _Prior:
@@ -115,7 +133,7 @@ def evidence_fit(
         if settled:
             if exact_covariance:
                 posterior = posterior_for(weights * missed * (1 - missed))(ridge)
-            return RidgeFit(coefficients, ridge, posterior, -against * missed)
+            return RidgeFit(coefficients, ridge, posterior, -against * missed, terms, kinds, learn)
         if learn and taken < LEARNING_STEPS:
             prior.update(
                 coefficients, posterior.freedom, factored, HASTY_UPDATES if taken < HASTY_STEPS else 1
