@@ -40,6 +40,10 @@ class MixedDesign:
     def _transposed(self) -> Any:
         return self.sparse.T.tocsr()
 
+    @cached_property
+    def _dense_by_row(self) -> np.ndarray:
+        return self.design.dense.T.copy()
+
     def predict(self, coefficients: np.ndarray) -> np.ndarray:
         """X b, for one set of coefficients or for each row of a matrix of them."""
         result = self.design.predict(coefficients[..., : self.design.width])
@@ -58,11 +62,12 @@ class MixedDesign:
             return Gram(own, own[:0], np.empty(0))
         weighted = self._transposed.copy()
         weighted.data *= weights.take(weighted.indices)
-        beside, among = weighted @ self.design.dense.T, weighted @ self.sparse
-        cut = len(beside) - self.exclusive
-        lower = np.hstack([beside, among[:, :cut].toarray()])
-        general = np.vstack([np.hstack([own, beside[:cut].T]), lower[:cut]])
-        return Gram(general, lower[cut:], among.diagonal()[cut:])
+        dense, cut = len(own), self.width - self.exclusive
+        among, result = weighted @ self.sparse, np.empty((self.width, cut))
+        result[:dense, :dense], result[dense:, :dense] = own, weighted @ self._dense_by_row
+        result[:dense, dense:] = result[dense:cut, :dense].T
+        result[dense:, dense:] = (among[:, : cut - dense] if self.exclusive else among).toarray()
+        return Gram(result[:cut], result[cut:], among.diagonal()[cut - dense :])
 
     def columns(self) -> np.ndarray:
         """The whole matrix, as (columns, rows)."""
