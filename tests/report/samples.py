@@ -25,6 +25,7 @@ from oddsmith.metrics.classification import Confusion
 from oddsmith.metrics.discrimination import Curve, Difference
 from oddsmith.metrics.estimate import Estimate
 from oddsmith.metrics.net_benefit import DecisionCurve, Workload
+from oddsmith.metrics.pooling import Pooled
 from oddsmith.metrics.sample_size import SampleSize
 from oddsmith.model.inputs import CategoricalInput, NumericInput
 from oddsmith.model.terms import BinsTerm, InteractionTerm, LevelsTerm, LinearTerm, SplineTerm
@@ -32,18 +33,22 @@ from oddsmith.model.threshold import ThresholdRule
 from oddsmith.saved import Model
 from oddsmith.study.options import StudyOptions
 from oddsmith.study.results import (
+    Association,
     Cell,
     Diagnosis,
     ExternalResults,
     FitResults,
     ModelResults,
+    OddsRatio,
     Reason,
+    Rival,
     Run,
     Shift,
     TableOneRow,
     Update,
     Verdict,
 )
+from oddsmith.validation.incidence import FollowUpSummary, Incidence
 from oddsmith.validation.results import (
     Baselines,
     Curves,
@@ -239,6 +244,46 @@ def fit(**options):
     )
 
 
+def rival(column, rows=1000):
+    decision = curves().decision
+    lower = replace(decision, model=[benefit - 0.02 for benefit in decision.model])
+    gain = Difference(0.05, 0.02, 0.08, 0.001, False)
+    return Rival((column,), rows, True, metrics(0.65), gain, Estimate(-0.004, -0.009, 0.001), lower, decision)
+
+
+def cohort():
+    """A weighted sample in which 25% of rows have the event, though the risk by the horizon is 40%."""
+    groups = [Incidence(500, risk, [0, 2.5, 5], [0, risk / 2, risk + 0.01]) for risk in (0.2, 0.6)]
+    crude, adjusted = OddsRatio(3.0, 2.0, 4.5, 1e-5), OddsRatio(2.5, 1.5, 4.0, 0.002)
+    sizes = {"0": (600, 100), "1": (400, 150)}
+    smoking = [
+        TableOneRow(
+            "smoke", "level", level, Cell(n, n / 1000), Cell(hit, hit / 250), Cell(n - hit, (n - hit) / 750)
+        )
+        for level, (n, hit) in sizes.items()
+    ]
+    return replace(
+        fit(),
+        table_one=[*fit().table_one, *smoking],
+        weighted=True,
+        weights="sampling",
+        follow_up=FollowUpSummary(
+            "days", 5, "years", Estimate(8.5, 6, 11), 300, 40, 0.4, 0.41, False, groups
+        ),
+        where="age >= 18",
+        derived={"bmi": "kg / m / m"},
+        against=rival("npi"),
+        added=rival("cd4", rows=900),
+        associations=[
+            Association(SCRIPT, FORMULA, FORMULA, 1, 990, 247, OddsRatio(1), OddsRatio(1)),
+            Association(SCRIPT, CHINESE, FORMULA, 1, 10, 3, crude, adjusted),
+            Association("smoke", None, None, 1, 1000, 250, crude, adjusted),
+        ],
+        association_method=Details(estimation="maximum likelihood", intervals="Wald"),
+        pooled_sites={"auc": Pooled(6, Estimate(0.7, 0.66, 0.74), Estimate(0.7, 0.58, 0.8))},
+    )
+
+
 def bare():
     """A fit in which whatever can be empty or undefined is."""
     nothing = Curve([], [])
@@ -269,6 +314,15 @@ def external():
         unscored={f"unseen level of {SCRIPT}": 4},
         update=Update("slope", 0.4, 0.85, 0.3),
     )
+
+
+def equation():
+    """Someone else's equation, tested on our patients."""
+    written = "CD4 / 1000"
+    return replace(
+        external(), model=written, validation={written: metrics()}, curves={written: curves()},
+        training_rows=0, training_events=0, shifts=[], update=None,
+    )  # fmt: skip
 
 
 def simulated(results):

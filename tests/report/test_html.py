@@ -1,3 +1,4 @@
+import math
 import re
 import subprocess
 import sys
@@ -16,6 +17,8 @@ STUDIES = {
     "fit": (samples.fit(), samples.model()),
     "bare": (samples.bare(), samples.model_of([], [])),
     "external": (samples.external(), None),
+    "cohort": (samples.cohort(), None),
+    "equation": (samples.equation(), None),
 }
 
 
@@ -31,7 +34,8 @@ def test_a_report_is_one_offline_file_with_sound_links(study):
     assert "default-src 'none'" in page.source
     assert not re.search(r"https?:|url\(|@import|\bnan\b|\bNone\b", page.source)
     ids = [attributes["id"] for _, attributes in page.tags if "id" in attributes]
-    assert [f"#{id}" for id in dict.fromkeys(ids)] == [a["href"] for _, a in page.tags if "href" in a]
+    main = ids[: ids.index("supplement") + 1]
+    assert [f"#{id}" for id in main] == [a["href"] for _, a in page.tags if "href" in a]
     assert len(set(ids)) == len(ids)
     assert f"died = {FORMULA}" in page.text
 
@@ -112,8 +116,6 @@ def test_the_flow_runs_from_the_reports_to_the_rows_used(page):
     assert flow in page.text
 
 
-
-
 def test_a_few_gaps_are_masked_without_the_median_of_the_rest():
     known, few = Cell(None, None, 50, 40, 60), Cell(3)
     rows = [
@@ -139,7 +141,7 @@ def test_a_curve_is_named_and_given_no_odds_ratio(page):
 
 def test_shifts_do_not_give_away_masked_counts():
     results = samples.external()
-    results.table_one.append(TableOneRow(SCRIPT, "level", MATHS, Cell(), Cell(), Cell()))
+    results.shifts[1] = replace(results.shifts[1], new=math.nan, standardized=math.nan)
     assert [f"{SCRIPT}, {MATHS}", "hidden", "30.0%", "hidden"] in Page(results).rows
 
 

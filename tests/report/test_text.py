@@ -9,7 +9,6 @@ FORMATS = [
     text.fixed,
     text.fine,
     text.signed,
-    text.count,
     text.percent,
     text.risk,
     text.measure,
@@ -46,6 +45,10 @@ def test_what_is_undefined_is_a_dash(show):
 )
 def test_numbers(show, value, expected):
     assert show(value) == expected
+
+
+def test_a_count_that_is_nan_was_hidden():
+    assert (text.count(math.nan), text.counted(math.nan, "row")) == ("hidden", "a hidden number of rows")
 
 
 def test_an_interval_shows_what_it_has():

@@ -26,7 +26,11 @@ def test_word_has_every_row_of_the_html_reports_tables(file):
         for table in file.tables
         for row in table.rows
     ]
-    expected = [row for row in Page(RESULTS, samples.model()).rows if any(row[1:])]
+    expected = [
+        [" ".join(cell.split()) for cell in row]
+        for row in Page(RESULTS, samples.model()).rows
+        if any(row[1:])
+    ]
     assert len(expected) > 100
     assert [row for row in expected if row not in rows] == []
     assert all(any(name in cell for row in rows for cell in row) for name in AWKWARD)
@@ -34,7 +38,7 @@ def test_word_has_every_row_of_the_html_reports_tables(file):
 
 def test_a_minus_sign_cannot_be_parted_from_its_number(file):
     cells = {cell.text for table in file.tables for row in table.rows for cell in row.cells}
-    assert "−0.010\n(−0.015 to −0.005)" in cells
+    assert "−0.010 (−0.015 to −0.005)" in cells
 
 
 def test_word_has_the_methods_the_equation_and_every_figure(file):
@@ -49,3 +53,11 @@ def test_without_python_docx_the_remedy_is_named(monkeypatch):
     monkeypatch.setattr(word, "find_spec", lambda name: None)
     with pytest.raises(InputError, match="pip install python-docx"):
         word.require()
+
+
+def test_the_supplement_starts_a_page_and_is_numbered_apart(file):
+    texts = [paragraph.text for paragraph in file.paragraphs]
+    at = texts.index("Supplement")
+    assert file.paragraphs[at].paragraph_format.page_break_before
+    assert "Methods" in texts[:at] and "TRIPOD+AI checklist" in texts[at:]
+    assert next(line for line in texts[at:] if line.startswith("Table ")).startswith("Table S1. ")

@@ -3,28 +3,32 @@
 import inspect
 import os
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Annotated, Any, Literal, TypeVar, get_args, get_origin
 
-from cyclopts import Parameter
+from cyclopts import Group, Parameter
 from pydantic.fields import FieldInfo
 
 from oddsmith.options import Options, flag, split_commas
 
 Command = TypeVar("Command", bound=Callable[..., None])
+COMMON = Group("Common options", sort_key=0)
 
 
-def with_flags(options: type[Options]) -> Callable[[Command], Any]:
+def with_flags(options: type[Options], common: Sequence[str] = ()) -> Callable[[Command], Any]:
     """Give a command one flag for each option. Those that the user sets arrive in its `**given`.
 
     Options are grouped in the help under the first docstring line of the class that declares them.
+    The `common` ones come first, in a group of their own.
     """
 
     def decorate(command: Command) -> Any:
         signature = inspect.signature(command)
         own = [p for p in signature.parameters.values() if p.kind is not p.VAR_KEYWORD]
-        flags = [
-            _parameter(name, field, _heading(options, name)) for name, field in options.model_fields.items()
+        fields = options.model_fields
+        flags = [_parameter(name, fields[name], COMMON) for name in common if name in fields]
+        flags += [
+            _parameter(name, fields[name], _heading(options, name)) for name in fields if name not in common
         ]
 
         def wrapper(*arguments: Any, **given: Any) -> None:
@@ -57,7 +61,7 @@ def _placeholder(field: FieldInfo) -> str | None:
     return "NUMBER" if {int, float} & {field.annotation, *get_args(field.annotation)} else "TEXT"
 
 
-def _parameter(name: str, field: FieldInfo, heading: str) -> inspect.Parameter:
+def _parameter(name: str, field: FieldInfo, heading: Group | str) -> inspect.Parameter:
     origin = get_origin(field.annotation)
     kind: Any = bool if field.annotation is bool else list[str] if origin in (tuple, dict) else str
     text = " ".join((field.description or "").split())

@@ -119,12 +119,7 @@ class Axis:
         """A log scale about 1. It stops at `widest`, so that one wild interval cannot squash the rest."""
         shown = [min(max(value, 1 / widest), widest) for value in values if not math.isnan(value)]
         low, high = min([*shown, 0.78]) / 1.05, max([*shown, 1.3]) * 1.05
-        powers = range(math.floor(math.log10(low)), math.ceil(math.log10(high)) + 1)
-        for leads, stride in (((1, 1.5, 2, 3, 5, 7.5), 1), ((1, 2, 5), 1), ((1, 3), 1), ((1,), 1), ((1,), 2)):
-            rounded = (lead * 10.0**power for power in powers if power % stride == 0 for lead in leads)
-            ticks = [(value, f"{value:g}") for value in rounded if low <= value <= high]
-            if len(ticks) <= 5:
-                break
+        ticks = [(value, f"{value:g}") for value in round_logs(low, high, 5)]
         return cls(label, low, high, ticks, log=True, reference=1.0)
 
     def place(self, value: float) -> float:
@@ -158,6 +153,18 @@ def round_values(low: float, high: float, steps: int) -> list[float]:
         return [low]
     step = round_step(high - low, steps)
     return [i * step for i in range(math.ceil(low / step - 1e-9), math.floor(high / step + 1e-9) + 1)]
+
+
+def round_logs(low: float, high: float, most: int) -> list[float]:
+    """At most so many round numbers from `low` to `high`, spread over a log scale."""
+    powers = range(math.floor(math.log10(low)), math.ceil(math.log10(high)) + 1)
+    spacings = [((1, 1.5, 2, 3, 5, 7.5), 1), ((1, 2, 5), 1), ((1, 3), 1)]
+    for leads, stride in (*spacings, *(((1,), stride) for stride in range(1, len(powers) + 1))):
+        rounded = (lead * 10.0**power for power in powers if power % stride == 0 for lead in leads)
+        values = [value for value in rounded if low <= value <= high]
+        if len(values) <= most:
+            break
+    return values
 
 
 def band(x: Sequence[float], low: Sequence[float], high: Sequence[float]) -> Area:

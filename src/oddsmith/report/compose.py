@@ -1,9 +1,12 @@
 """Which sections each kind of report has, and in what order."""
 
+from collections.abc import Sequence
+
 from oddsmith.model.schema import ModelFile
 from oddsmith.report import names, text
-from oddsmith.report.document import Document, Paragraph, Points, Section
+from oddsmith.report.document import Block, Document, Paragraph, Points, Section
 from oddsmith.report.sections import (
+    associations,
     comparison,
     effects,
     equation,
@@ -15,31 +18,41 @@ from oddsmith.report.sections import (
     robustness,
     severity,
     summary,
+    transport,
     tripod,
+    usefulness,
     viral_load,
     workings,
 )
 from oddsmith.study.protocols.results import ProtocolResults, SeverityResults, ViralLoadResults
 from oddsmith.study.results import ExternalResults, FitResults, Results
 
+LONGEST_EQUATION = 500
+"""In levels and numbers."""
+Parts = tuple[list[Section], list[Section]]
+"""The main part and the supplement."""
+
 
 def compose(results: Results, model: ModelFile | None) -> Document:
     """The whole report. Without the model it has no equation and no nomogram."""
-    data = results.data
-    title = "Risk of " + (results.event_name or f"{names.label(results, data.outcome)} = {data.event}")
-    size = f"{text.count(data.rows_used)} rows, {text.counted(data.events, 'event')}"
+    data, title = results.data, f"Risk of {names.event(results)}"
+    size = f"{text.counted(data.rows_used, 'row')}, {text.counted(data.events, 'event')}"
     match results:
         case FitResults():
-            kind, what, sections = "Risk model", names.model_label(results.model), _fit(results, model)
+            kind, what, (main, supplement) = "Risk model", names.own_model(results), _fit(results, model)
         case ExternalResults():
-            kind, what, sections = "External validation", names.model_label(results.model), _external(results)
-        case SeverityResults() | ViralLoadResults():
-            kind, what, sections = (
-                "A paper's protocol, run again",
-                f"Event: {names.event(results)}",
-                _protocol(results),
+            kind, what, (main, supplement) = (
+                "External validation",
+                names.own_model(results),
+                _external(results),
             )
-            title = results.paper
+        case SeverityResults() | ViralLoadResults():
+            kind, title, what = (
+                "A paper's protocol, run again",
+                results.paper,
+                f"Event: {names.event(results)}",
+            )
+            main, supplement = _protocol(results), [patients.checks(results)]
         case _:
             raise TypeError(f"There is no report for {type(results).__name__}.")
     return Document(
@@ -48,42 +61,72 @@ def compose(results: Results, model: ModelFile | None) -> Document:
         f"{what} · {data.name} · {size}",
         names.event(results),
         data.simulated,
-        [section for section in sections if section.blocks],
+        _filled(main),
         text.sentences(f"Made with oddsmith {results.oddsmith_version}.", data.credit),
         numbered=not isinstance(results, ProtocolResults),
+        supplement=_filled(supplement),
     )
 
 
-def _fit(results: FitResults, model: ModelFile | None) -> list[Section]:
-    written_out = [*equation.blocks(model), *nomogram.blocks(model)] if model else []
-    sections = [
+def _filled(sections: Sequence[Section]) -> list[Section]:
+    return [section for section in sections if section.blocks]
+
+
+def _fit(results: FitResults, model: ModelFile | None) -> Parts:
+    score = equation.blocks(model) if model and equation.is_score(model) else []
+    main = [
         summary.section(results),
         patients.section(results),
-        effects.section(results),
+        associations.section(results),
+        Section.of("score", "The score", *score),
         performance.section(results),
-        performance.thresholds(results),
-        comparison.section(results),
-        robustness.section(results),
-        robustness.transport(results),
-        workings.section(results),
-        Section.of("equation", "Equation and nomogram", *written_out),
+        transport.section(results),
+        usefulness.section(results),
         methods.of_fit(results, model),
     ]
-    return [*sections, tripod.section(results, sections)]
+    supplement = [
+        patients.checks(results),
+        effects.section(results),
+        usefulness.flagging(results),
+        comparison.section(results),
+        robustness.section(results),
+        workings.section(results),
+        Section.of(
+            "equation", "Equation and nomogram", *(_written_out(model) if model and not score else ())
+        ),
+    ]
+    return main, [*supplement, tripod.section(results, main, supplement)]
 
 
-def _external(results: ExternalResults) -> list[Section]:
-    sections = [
+def _written_out(model: ModelFile) -> list[Block]:
+    """Part of an equation would give wrong risks, so a long one is left out whole."""
+    size = sum(len(column.levels) if column.kind == "categorical" else 1 for column in model.inputs)
+    if size > LONGEST_EQUATION:
+        return [
+            Paragraph(
+                f"With {size:,} levels and numbers, the equation is too long to print. It is in model.json."
+            )
+        ]
+    return [*equation.blocks(model), *nomogram.blocks(model)]
+
+
+def _external(results: ExternalResults) -> Parts:
+    main = [
         summary.section(results),
-        patients.section(results, "The new patients, by outcome", external.unscored(results)),
-        external.shifts(results),
+        patients.section(
+            results,
+            "The new patients, by outcome",
+            Paragraph(external.in_words(results)),
+            external.unscored(results),
+        ),
         performance.section(results),
-        performance.thresholds(results),
-        robustness.transport(results),
+        transport.section(results),
+        usefulness.section(results),
         external.updating(results),
         methods.of_validation(results),
     ]
-    return [*sections, tripod.section(results, sections)]
+    supplement = [patients.checks(results), external.shifts(results), usefulness.flagging(results)]
+    return main, [*supplement, tripod.section(results, main, supplement)]
 
 
 def _protocol(results: SeverityResults | ViralLoadResults) -> list[Section]:

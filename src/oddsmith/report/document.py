@@ -104,15 +104,12 @@ class Table:
     axis: Axis | None = None
     name: str = ""
     """Its name as a figure."""
+    pictured: int = 1
+    """The column that the marks picture."""
 
     @property
     def groups(self) -> list[Group]:
         return [part if isinstance(part, Group) else Group("", [part]) for part in self.body]
-
-    @property
-    def is_dense(self) -> bool:
-        """Whether its columns are so many that an interval goes beneath its estimate."""
-        return len(self.header) + (2 if self.axis else 0) > 5
 
     @property
     def is_drawing(self) -> bool:
@@ -127,6 +124,11 @@ class Figure:
     title: str
     note: str
     charts: Sequence[Chart]
+
+    @property
+    def is_half(self) -> bool:
+        """Whether it takes half the page's width."""
+        return len(self.charts) == 1 and self.charts[0].height > 0.5
 
 
 Block = Heading | Paragraph | Formula | Points | KeyFigures | Flow | Table | Figure
@@ -169,7 +171,9 @@ class Document:
     footer: str
     numbered: bool = True
     """False where tables and figures go by a paper's own numbers."""
+    supplement: Sequence[Section] = ()
+    """Sections to consult. Their tables and figures are numbered from S1."""
 
     def figures(self) -> Iterator[Figure | Table]:
-        for section in self.sections:
+        for section in (*self.sections, *self.supplement):
             yield from (block for block in section.blocks if isinstance(block, Figure | Table) and block.name)

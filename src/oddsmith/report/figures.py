@@ -67,12 +67,16 @@ def files(results: Results, model: ModelFile | None, format: Format) -> dict[str
     }
 
 
-def pages(block: Figure | Table, title: str, format: Format) -> list[bytes]:
-    """One figure as files, whatever the caller's matplotlib settings, which are left as they were."""
+def pages(block: Figure | Table, title: str, format: Format, scale: float = 1.0) -> list[bytes]:
+    """One figure as files, whatever the caller's matplotlib settings, which are left as they were.
+
+    The lettering keeps its size at any `scale`.
+    """
     found = []
     with matplotlib.style.context(["default", SETTINGS]):
         for page in _split(block):
-            figure = matplotlib.figure.Figure(figsize=painter.inches(page), layout="constrained")
+            width, height = painter.inches(page)
+            figure = matplotlib.figure.Figure(figsize=(scale * width, scale * height), layout="constrained")
             painter.paint(page, figure.add_subplot(), title)
             file = io.BytesIO()
             figure.savefig(file, format=format, dpi=DOTS_PER_INCH, metadata=METADATA[format])

@@ -1,5 +1,7 @@
 """The report as one HTML file that needs no network and no JavaScript."""
 
+from collections import defaultdict
+from collections.abc import Iterator
 from functools import cache
 from itertools import count
 
@@ -19,8 +21,10 @@ def render(results: Results, model: ModelFile | None) -> str:
 
 
 def render_document(document: Document) -> str:
-    numbers = {"Table": count(1), "Figure": count(1)}
-    return _template().render(document=document, number=lambda kind: next(numbers[kind]))
+    numbers: defaultdict[tuple[str, str], Iterator[int]] = defaultdict(lambda: count(1))
+    return _template().render(
+        document=document, number=lambda kind, part: f"{part}{next(numbers[kind, part])}"
+    )
 
 
 @cache

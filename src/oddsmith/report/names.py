@@ -2,14 +2,29 @@
 
 from oddsmith.methods.catalogue import METHODS
 from oddsmith.methods.details import Coefficient
-from oddsmith.report.text import measure
-from oddsmith.study.results import Results
+from oddsmith.report.text import DASH, HIDDEN, measure
+from oddsmith.study.results import ExternalResults, ModelResults, Results
 
+NO_YES = {"0": "no", "1": "yes"}
 SIMULATED = "Simulated data: these are not real patients, nor evidence about any."
 
 
 def event(results: Results) -> str:
-    return results.event_name or f"{results.data.outcome} = {results.data.event}"
+    return results.event_name or f"{label(results, results.data.outcome)} = {results.data.event}"
+
+
+def blank(results: Results) -> str:
+    """What stands for a figure that rests on counts, where it is NaN."""
+    return HIDDEN if results.hide_counts_under else DASH
+
+
+def is_equation(results: Results) -> bool:
+    """Whether someone else's equation was tested, and no model of ours."""
+    return isinstance(results, ExternalResults) and not results.training_rows
+
+
+def own_model(results: ModelResults) -> str:
+    return "The given equation" if is_equation(results) else model_label(results.model)
 
 
 def model_label(name: str) -> str:
@@ -26,20 +41,17 @@ def label(results: Results, column: str) -> str:
     return results.labels.get(column) or column
 
 
-def is_yes_no(results: Results, column: str) -> bool:
-    """Whether the column is a number that is only ever 0 or 1."""
-    return [row.level for row in results.table_one if row.column == column and row.kind == "level"] == [
-        "0",
-        "1",
-    ]
+def yes_no_columns(results: Results) -> set[str]:
+    """Those that are only ever 0 or 1."""
+    values: dict[str, set[str | None]] = {}
+    for row in results.table_one:
+        if row.kind == "level":
+            values.setdefault(row.column, set()).add(row.level)
+    return {column for column, own in values.items() if own == set(NO_YES)}
 
 
-def level(results: Results, column: str, value: str | None) -> str:
-    return (
-        {"0": "no", "1": "yes"}[str(value)]
-        if value in ("0", "1") and is_yes_no(results, column)
-        else str(value)
-    )
+def level(value: str | None, yes_no: bool) -> str:
+    return NO_YES.get(str(value), str(value)) if yes_no else str(value)
 
 
 def label_with_unit(results: Results, column: str) -> str:
@@ -51,6 +63,9 @@ def contrast(results: Results, coefficient: Coefficient) -> str:
     """What an odds ratio compares, without the name of its column."""
     rise = step(results, coefficient.column, coefficient.per)
     own = "missing" if coefficient.kind == "gap" else coefficient.level or rise
+    if coefficient.kind == "quartiles":
+        high, low = (measure(float(end or "nan"), 6) for end in (coefficient.level, coefficient.reference))
+        return f"{high} vs {low} {results.units.get(coefficient.column, '')}".rstrip()
     if coefficient.partner:
         return _crossed(results, coefficient, coefficient.partner)
     return f"{own} vs {coefficient.reference}" if coefficient.reference else own

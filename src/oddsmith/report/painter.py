@@ -26,7 +26,7 @@ def inches(block: Figure | Table) -> tuple[float, float]:
     if len(block.charts) > 1:
         return WIDTH, 0.6 + 1.9 * math.ceil(len(block.charts) / PANEL_COLUMNS)
     chart = block.charts[0]
-    if chart.height < 0.5:
+    if not block.is_half:
         return WIDTH, 2.8
     entries = sum(bool(mark.label) for mark in chart.marks)
     return 4.0, 3.6 + 0.17 * entries
@@ -153,7 +153,7 @@ def _table(table: Table, ax: Axes) -> None:
         labels = [_two_lines(row.cells[0]) for row in rows]
         values = ax.secondary_yaxis("right")
         values.spines["right"].set_visible(False)
-        _name_rows(values, [row.cells[1] if len(row.cells) > 1 else "" for row in rows], rows)
+        _name_rows(values, ["".join(row.cells[table.pictured :][:1]) for row in rows], rows)
     _name_rows(ax, labels, rows)
 
 

@@ -1,6 +1,5 @@
 """Results in one screen of a terminal. Everything printed is `Text`, so nothing is read as markup."""
 
-import math
 import textwrap
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -12,10 +11,22 @@ from rich.text import Text
 
 from oddsmith.methods.details import Coefficient
 from oddsmith.metrics.catalogue import METRICS
+from oddsmith.metrics.estimate import Estimate
 from oddsmith.metrics.sample_size import SampleSize
-from oddsmith.report import names, text
+from oddsmith.report import caps, names, text
 from oddsmith.report.document import Row, Table, Tone
-from oddsmith.report.sections import comparison, effects, external, patients, robustness, severity, viral_load
+from oddsmith.report.sections import (
+    associations,
+    comparison,
+    effects,
+    external,
+    follow_up,
+    patients,
+    rivals,
+    robustness,
+    severity,
+    viral_load,
+)
 from oddsmith.report.sections.performance import scheme
 from oddsmith.study.protocols.results import SeverityResults, ViralLoadResults
 from oddsmith.study.results import ExternalResults, FitResults, ModelResults, Results
@@ -83,13 +94,18 @@ def _data(results: Results) -> Iterator[RenderableType]:
     data = results.data
     if data.simulated:
         yield _line(names.SIMULATED, "bold yellow")
-    rate = text.percent(data.events / data.rows_used)
+    share, allowance = patients.event_rate(results), patients.allowance(results)
+    rate = f" ({text.percent(share)}{allowance and ', allowing for '}{allowance})" if share >= 0 else ""
     removed = ", ".join(patients.removals(results))
     yield _line(
         f"{data.name}: {text.count(data.rows_used)} of {text.count(data.rows_read)} rows used"
         f"{f' ({removed})' if removed else ''}, {text.counted(len(results.predictors), 'predictor')}"
     )
-    yield _line(f"Event: {names.event(results)}, in {text.count(data.events)} rows ({rate})", "bold")
+    yield _line(f"Event: {names.event(results)}, in {text.counted(data.events, 'row')}{rate}", "bold")
+    if followed := follow_up.of(results):
+        length = follow_up.median(followed)
+        parts = [*([f"median {length}"] if length else []), *follow_up.endings(results)]
+        yield _line(f"Follow-up: {', '.join(parts) or 'complete'}")
     found = patients.findings(results, lambda finding: finding.with_flags(" "))
     # The guards say what they left out, but on a crowded screen one line for them all must do.
     if len(found) > MOST_FINDINGS and results.excluded:
@@ -113,16 +129,30 @@ def _closing(results: ModelResults) -> list[RenderableType]:
     ]
 
 
+def _metric(key: str) -> str:
+    return METRICS[key].label if key in ("auc", "brier") else METRICS[key].label.lower()
+
+
 def _figures(results: ModelResults, *keys: str) -> str:
     metrics = results.validation.get(results.model, {})
-    labels = (METRICS[key].label if key in ("auc", "brier") else METRICS[key].label.lower() for key in keys)
-    return ", ".join(f"{label} {text.metric(metrics, key)}" for label, key in zip(labels, keys, strict=True))
+    return ", ".join(f"{_metric(key)} {text.metric(metrics, key)}" for key in keys)
 
 
 def _flagging(results: ModelResults) -> Text:
     metrics = results.validation.get(results.model, {})
-    shares = (f"{key} {text.percent(metrics[key].estimate)}" for key in FLAGGING if key in metrics)
+    shares = (
+        f"{key} {text.interval(Estimate(metrics[key].estimate), text.percent, names.blank(results))}"
+        for key in FLAGGING
+        if key in metrics
+    )
     return _line(f"Flagging from {text.risk(results.threshold)}: {', '.join(shares)}")
+
+
+def _beyond(results: ModelResults) -> Iterator[RenderableType]:
+    if results.follow_up:
+        yield _line(follow_up.observed_and_expected(results.follow_up))
+    for each in rivals.named(results):
+        yield _line(rivals.in_words(*each))
 
 
 def _fit(results: FitResults, lines: int) -> list[RenderableType]:
@@ -138,43 +168,47 @@ def _height(parts: Sequence[RenderableType]) -> int:
 
 
 def _odds_ratios(results: FitResults, room: int) -> Iterator[RenderableType]:
-    details = effects.saved_details(results)
-    found = [(name, each) for name, members in effects.terms(results) for each in members]
-    curves = effects.curves_note(results, 3)
+    """Those of plain logistic regression, which is what a paper prints; failing them, the model's own."""
+    if results.associations:
+        details, found = results.association_method, associations.adjusted(results)
+        title = "Adjusted, by plain logistic regression"
+        drawn = effects.saved_details(results).curves
+        curved = text.listing((names.label(results, curve.column) for curve in drawn), 4)
+        remarks = [curved and f"The risk model itself has a curve for {curved}: see the report."]
+    else:
+        details, found = effects.saved_details(results), effects.contrasts(results)
+        title, remarks = (
+            names.own_model(results),
+            [effects.curves_note(results, 3), effects.method_note(details)],
+        )
     if not found:
-        yield _line(curves or effects.NO_PREDICTOR)
+        yield _line(effects.curves_note(results, 3) or effects.NO_PREDICTOR)
         return
-    notes = [_line(note, "dim") for note in (curves, effects.method_note(details)) if note]
+    notes = [_line(note, "dim") for note in remarks if note]
     most = max(room - _height(notes), FEWEST_RATIOS)
-    kept = list(range(len(found)))
-    if len(found) > most:
-        kept = sorted(sorted(kept, key=lambda i: _prominence(found[i][1]))[: most - 1])
-    header = [names.model_label(results.model), *effects.ratio_header(details)[1:]]
-    figures = {i: effects.ratio_cells(details, found[i][1]) for i in kept}
-    taken = sum(2 + max(map(len, column)) for column in zip(header[1:], *figures.values(), strict=True))
-    rows = [Row([_compared(results, *found[i], SCREEN_WIDTH - taken), *figures[i]]) for i in kept]
+    kept = caps.foremost(found, effects.prominence, most - (len(found) > most))
+    header = [title, *effects.ratio_header(details)[1:]]
+    figures = [effects.ratio_cells(details, each) for each in kept]
+    taken = sum(2 + max(map(len, column)) for column in zip(header[1:], *figures, strict=True))
+    rows = [
+        Row([_compared(results, each, SCREEN_WIDTH - taken), *cells])
+        for each, cells in zip(kept, figures, strict=True)
+    ]
     yield _grid(Table("", header, rows))
-    if len(rows) < len(found):
-        which = "with the smallest p-values" if details.intervals else "furthest from 1"
-        yield _line(f"These are the {len(rows)} of {len(found)} {which}; the report has them all.", "dim")
+    if cut := caps.note(len(rows), len(found), effects.most_prominent(details)):
+        yield _line(cut, "dim")
     yield from notes
 
 
-def _compared(results: FitResults, name: str, coefficient: Coefficient, width: int) -> str:
+def _compared(results: FitResults, coefficient: Coefficient, width: int) -> str:
     """Shorten each part of a long label, so that the level which tells rows apart survives."""
-    contrast = names.contrast(results, coefficient)
-    if len(name) + len(contrast) + 2 > width:
+    name, contrast = effects.term_name(results, coefficient), names.contrast(results, coefficient)
+    if len(name) + len(contrast) + 2 > width and coefficient.kind != "quartiles":
         level = coefficient.level and text.shorten(coefficient.level, 19)
         reference = coefficient.reference and text.shorten(coefficient.reference, 13)
         contrast = names.contrast(results, replace(coefficient, level=level, reference=reference))
     label = f"{text.shorten(name, max(width - len(contrast) - 2, 12))}, {contrast}"
     return text.shorten(text.plain(label), width)
-
-
-def _prominence(coefficient: Coefficient) -> tuple[float, float]:
-    """Sorts the smallest p-values first and, without them, the odds ratios furthest from 1."""
-    ratio = coefficient.odds_ratio.estimate
-    return coefficient.p if coefficient.p >= 0 else 2, -abs(math.log(ratio)) if ratio > 0 else 0
 
 
 def _standing(results: FitResults, name: str) -> tuple[bool, float]:
@@ -198,6 +232,7 @@ def _validation(results: FitResults) -> Iterator[RenderableType]:
             "dim",
         )
     yield _line(text.capital(_figures(results, "calibration_slope", "brier")))
+    yield from _beyond(results)
     yield _flagging(results)
     if "auc" in results.optimism:
         auc = results.optimism["auc"]
@@ -208,11 +243,19 @@ def _validation(results: FitResults) -> Iterator[RenderableType]:
     for name, split in (("Held-out", results.holdout), ("Later", results.temporal)):
         if split:
             yield _line(f"{name} rows: AUC {text.metric(split.validation.get(results.model, {}), 'auc')}")
+    if ranges := [
+        f"{text.limits(own.new_site, text.fixed)} for {_metric(key)}"
+        for key, own in results.pooled_sites.items()
+    ]:
+        yield _line(f"At a new site, expect {text.listing(ranges)}")
     yield from _points([("caution", failure) for failure in robustness.failures(results.resamples)], most=3)
 
 
 def _external(results: ExternalResults) -> list[RenderableType]:
-    unscored = [f"{text.counted(count, 'row')} got no risk: {why}" for why, count in results.unscored.items()]
+    unscored = [
+        text.capital(f"{text.counted(count, 'row')} got no risk: {why}")
+        for why, count in results.unscored.items()
+    ]
     metrics = results.validation.get(results.model, {})
     keys = ("auc", "brier", "calibration_slope", "calibration_intercept", "observed_expected")
     rows = [Row([METRICS[key].label, text.metric(metrics, key)]) for key in keys]
@@ -220,9 +263,10 @@ def _external(results: ExternalResults) -> list[RenderableType]:
         *_data(results),
         *_points([("caution", each) for each in unscored], most=4),
         Text(),
-        _grid(Table("", [f"{names.model_label(results.model)}, unchanged", "Estimate (95% CI)"], rows)),
+        _grid(Table("", [f"{names.own_model(results)}, unchanged", "Estimate (95% CI)"], rows)),
+        *_beyond(results),
         _flagging(results),
-        _line(external.in_words(results)),
+        *map(_line, filter(None, [external.in_words(results)])),
         *([_line(f"Updated model: {external.formula(results.update)}")] if results.update else []),
         *_closing(results),
     ]

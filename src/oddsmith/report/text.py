@@ -1,4 +1,4 @@
-"""Numbers and names as a reader should see them. What is undefined is a dash."""
+"""Numbers and names as a reader should see them. What is undefined is a dash, and a count that is NaN was hidden."""
 
 import math
 import re
@@ -9,7 +9,7 @@ if TYPE_CHECKING:
     from oddsmith.metrics.discrimination import Difference
     from oddsmith.metrics.estimate import Estimate
 
-DASH = "–"
+DASH, HIDDEN = "–", "hidden"
 Format = Callable[[float], str]
 _SHARES = {"accuracy", "balanced_accuracy", "sensitivity", "specificity", "precision", "f_score", "flag_rate"}
 _BREAKS = re.compile(r"[\t\n\r\u2028\u2029]+")
@@ -45,12 +45,17 @@ def signed(value: float, places: int = 3) -> str:
     return ("+" if round(value, places) > 0 else "") + fixed(value, places)
 
 
-def count(value: float) -> str:
-    return DASH if math.isnan(value) else f"{value:z,.0f}"
+def count(value: float | None) -> str:
+    return HIDDEN if value is None or math.isnan(value) else f"{value:z,.0f}"
+
+
+def so_many(value: float) -> str:
+    """A count inside a sentence."""
+    return "a hidden number" if math.isnan(value) else count(value)
 
 
 def counted(value: float, noun: str) -> str:
-    return f"{count(value)} {noun}{'' if value == 1 else 's'}"
+    return f"{so_many(value)}{' of' if math.isnan(value) else ''} {noun}{'' if value == 1 else 's'}"
 
 
 def percent(share: float, places: int = 1) -> str:
@@ -86,9 +91,9 @@ def limits(value: "Estimate | Difference", show: Format) -> str:
     return f"{show(value.low).removesuffix('%')} to {show(value.high).removesuffix('%')}"
 
 
-def interval(value: "Estimate | Difference | None", show: Format) -> str:
+def interval(value: "Estimate | Difference | None", show: Format, blank: str = DASH) -> str:
     if value is None or math.isnan(value.estimate):
-        return DASH
+        return blank
     between = limits(value, show)
     return f"{show(value.estimate)} ({between})" if between else show(value.estimate)
 
@@ -97,15 +102,15 @@ def metric_format(key: str) -> Format:
     return percent if key in _SHARES else fine if key in ("auc", "brier", "log_loss") else fixed
 
 
-def metric(metrics: "dict[str, Estimate]", key: str) -> str:
-    return interval(metrics.get(key), metric_format(key))
+def metric(metrics: "dict[str, Estimate]", key: str, blank: str = DASH) -> str:
+    return interval(metrics.get(key), metric_format(key), blank)
 
 
 def listing(names: Iterable[str], most: int = 12) -> str:
     """Join names as "a, b and c", or as "a, b and 7 more"."""
     items = list(names)
     if len(items) > most:
-        items[most - 1 :] = [f"{len(items) - most + 1} more"]
+        items[most - 1 :] = [f"{len(items) - most + 1:,} more"]
     return f"{', '.join(items[:-1])} and {items[-1]}" if len(items) > 1 else "".join(items)
 
 

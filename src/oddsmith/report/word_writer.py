@@ -3,6 +3,8 @@
 import io
 import re
 from collections import Counter
+from collections.abc import Sequence
+from itertools import groupby
 from typing import Any
 
 import docx
@@ -24,6 +26,7 @@ from oddsmith.report.document import (
     Paragraph,
     Points,
     Row,
+    Section,
     Table,
 )
 
@@ -47,6 +50,7 @@ TONES = {"good": "", "caution": "Caution: ", "bad": "Problem: ", "note": ""}
 RULE = 'w:val="single" w:sz="6" w:color="7B8591"'
 SHORT_TABLE = 24
 DENSE_SIZE = 7.5
+PAIRED_SCALE = 0.8
 CELL_MARGIN = 'w:w="50" w:type="dxa"'
 
 
@@ -59,6 +63,7 @@ class Writer:
         self.document = document
         self.file = docx.Document()
         self.numbers: Counter[str] = Counter()
+        self.part = ""
         self.style_ids = {name: self._style(name, *look) for name, look in STYLES.items()}
 
     def write(self) -> bytes:
@@ -68,14 +73,35 @@ class Writer:
         self._paragraph(document.subtitle, "Note")
         if document.simulated:
             self._paragraph(names.SIMULATED).runs[0].bold = True
-        for section in document.sections:
-            self._paragraph(section.title, "Heading 1")
-            for block in section.blocks:
-                self._block(block)
+        self._sections(document.sections)
+        if document.supplement:
+            self.part, self.numbers = "S", Counter()
+            self._paragraph("Supplement", "Title").paragraph_format.page_break_before = True
+            self._sections(document.supplement)
         self._paragraph(document.footer, "Note")
         saved = io.BytesIO()
         self.file.save(saved)
         return saved.getvalue()
+
+    def _sections(self, sections: Sequence[Section]) -> None:
+        for section in sections:
+            self._paragraph(section.title, "Heading 1")
+            for half, run in groupby(
+                section.blocks, lambda block: isinstance(block, Figure) and block.is_half
+            ):
+                blocks = list(run)
+                if half and len(blocks) == 2:
+                    self._side_by_side(blocks)
+                else:
+                    for block in blocks:
+                        self._block(block)
+
+    def _side_by_side(self, pair: Sequence[Any]) -> None:
+        row: Any = self.file.add_table(1, 2).rows[0]
+        row._tr.get_or_add_trPr().append(_xml("cantSplit"))
+        for cell, block in zip(row.cells, pair, strict=True):
+            self._figure(block, block.note, cell)
+            cell._tc.remove(cell.paragraphs[0]._p)
 
     def _style(self, name: str, size: float, colour: str, bold: bool, before: float, after: float) -> str:
         styles: Any = self.file.styles
@@ -109,13 +135,15 @@ class Writer:
         about = self.file.core_properties
         about.title, about.author, about.comments = text.shorten(text.plain(document.title), 250), "", ""
 
-    def _paragraph(self, content: str, style: str = "Normal") -> Any:
-        return self.file.add_paragraph(text.plain(content), style)
+    def _paragraph(self, content: str, style: str = "Normal", cell: Any = None) -> Any:
+        return (cell or self.file).add_paragraph(text.plain(content), style)
 
-    def _caption(self, kind: str, title: str) -> None:
+    def _caption(self, kind: str, title: str, cell: Any = None) -> None:
         self.numbers[kind] += 1
-        number = f"{kind} {self.numbers[kind]}. " if self.document.numbered else ""
-        self._paragraph(number + title + (" (simulated data)" if self.document.simulated else ""), "Caption")
+        number = f"{kind} {self.part}{self.numbers[kind]}. " if self.document.numbered else ""
+        self._paragraph(
+            number + title + (" (simulated data)" if self.document.simulated else ""), "Caption", cell
+        )
 
     def _block(self, block: Block) -> None:
         match block:
@@ -167,16 +195,17 @@ class Writer:
             box._p.get_or_add_pPr().append(_xml("pBdr", inside=sides))
             box.paragraph_format.right_indent = Mm(40)
 
-    def _figure(self, block: Figure | Table, note: str) -> None:
-        self._caption("Figure", block.title)
+    def _figure(self, block: Figure | Table, note: str, cell: Any = None) -> None:
+        self._caption("Figure", block.title, cell)
         # The caption names the figure, but a picture that is copied out must still own up to being simulated.
-        for page in figures.pages(block, "Simulated data" if self.document.simulated else "", "png"):
-            paragraph = self._paragraph("")
+        stamp = "Simulated data" if self.document.simulated else ""
+        for page in figures.pages(block, stamp, "png", PAIRED_SCALE if cell else 1.0):
+            paragraph = self._paragraph("", cell=cell)
             paragraph.paragraph_format.keep_with_next = bool(note)
             picture = paragraph.add_run().add_picture(io.BytesIO(page))
             picture._inline.docPr.set("descr", text.plain(block.title))
         if note:
-            self._paragraph(note, "Note")
+            self._paragraph(note, "Note", cell)
 
     def _table(self, table: Table) -> None:
         rows = [(Row(table.header, strong=True), False)]
@@ -201,13 +230,13 @@ class Writer:
             for column, cell in enumerate(line.cells):
                 paragraph = cell.paragraphs[0]
                 content = row.cells[column] if column < len(row.cells) else ""
-                self._cell(paragraph, content, row.strong, column in table.prose, table.is_dense)
+                self._cell(paragraph, content, row.strong, column in table.prose, _is_dense(table))
                 paragraph.paragraph_format.keep_with_next = together or None
                 if indented and not column:
                     paragraph.paragraph_format.left_indent = Mm(4)
                 if not position:
                     cell._tc.get_or_add_tcPr().append(_xml("tcBorders", inside=f"<w:bottom {RULE}/>"))
-                    paragraph.runs[0].font.size = Pt(DENSE_SIZE) if table.is_dense else None
+                    paragraph.runs[0].font.size = Pt(DENSE_SIZE) if _is_dense(table) else None
 
     def _cell(self, paragraph: Any, content: str, strong: bool, prose: bool, dense: bool) -> None:
         # By id, since looking a style up by name for each cell would take most of the time.
@@ -222,14 +251,19 @@ class Writer:
             paragraph.add_run(f"\n({rest}").font.size = Pt(DENSE_SIZE)
 
 
+def _is_dense(table: Table) -> bool:
+    """Whether its columns are so many that an interval goes beneath its estimate."""
+    return len(table.header) > 5
+
+
 def _widths(table: Table) -> list[float]:
     """Share the page among the columns by the length of what they hold."""
     rows, needs = [row.cells for group in table.groups for row in group.rows], []
     for column, name in enumerate(table.header):
         cells = [row[column] for row in rows if column < len(row)]
         cells += [] if column else [group.title for group in table.groups]
-        if table.is_dense and column not in table.prose:
+        if _is_dense(table) and column not in table.prose:
             cells = [part for cell in cells for part in cell.split(" (")]
         longest = max(map(len, [*cells, *name.split()]), default=0)
-        needs.append(3 + min(longest, 18 if len(table.header) > 5 else 60))
+        needs.append(3 + min(longest, 18 if _is_dense(table) else 60))
     return [TEXT_WIDTH * need / sum(needs) for need in needs]

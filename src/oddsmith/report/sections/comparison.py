@@ -24,7 +24,14 @@ def section(results: FitResults) -> Section:
         curves.overlaid_roc(results),
         curves.overlaid_calibration(results),
         metrics_table("How good each model's risks are", models, RISK_METRICS, "With 95% intervals.", saved),
-        metrics_table("How well each model flags", models, FLAG_METRICS, "Each at its own threshold.", saved),
+        metrics_table(
+            "How well each model flags",
+            models,
+            FLAG_METRICS,
+            "Each at its own threshold.",
+            saved,
+            names.blank(results),
+        ),
         *_baselines(results),
     )
 

@@ -23,7 +23,8 @@ from oddsmith.report.charts import (
     uprights,
 )
 from oddsmith.report.document import Figure
-from oddsmith.study.results import ModelResults
+from oddsmith.report.sections.patients import event_rate
+from oddsmith.study.results import ModelResults, Rival
 
 IDEAL = Line([0, 1], [0, 1], GUIDE, "Ideal")
 HISTOGRAM_HEIGHT = 0.1
@@ -47,10 +48,11 @@ def roc(results: ModelResults) -> Figure | None:
     if seen is None:
         return None
     point = []
-    if {"sensitivity", "specificity"} <= set(metrics):
+    if all(key in metrics and metrics[key].estimate >= 0 for key in ("sensitivity", "specificity")):
         x, y = 1 - metrics["specificity"].estimate, metrics["sensitivity"].estimate
         point = [Dots([x], [y], VERMILION, "diamond", "At the threshold")]
-    chart = roc_chart({results.model: seen.roc}, results.validation, *point)
+    name = names.own_model(results)
+    chart = roc_chart({name: seen.roc}, {name: metrics}, *point)
     note = "The nearer the top left corner, the better the model ranks patients."
     return Figure("roc", "ROC curve", note, [chart]) if chart else None
 
@@ -71,7 +73,7 @@ def _risk_axes(curves: list[CalibrationCurve]) -> tuple[Axis, Axis]:
 
 def calibration(results: ModelResults) -> Figure | None:
     seen = results.curves.get(results.model)
-    if seen is None or not seen.calibration.groups:
+    if seen is None or not (seen.calibration.groups or seen.calibration.predicted):
         return None
     curve, groups = seen.calibration, seen.calibration.groups
     x, y = _risk_axes([curve])
@@ -106,11 +108,11 @@ def overlaid_calibration(results: ModelResults) -> Figure | None:
 
 
 def precision_recall(results: ModelResults) -> Figure | None:
-    seen, rate = results.curves.get(results.model), results.data.events / results.data.rows_used
+    seen, rate = results.curves.get(results.model), event_rate(results)
     if seen is None or not seen.precision_recall.x:
         return None
     marks = [
-        Line(seen.precision_recall.x, seen.precision_recall.y, label=names.model_label(results.model)),
+        Line(seen.precision_recall.x, seen.precision_recall.y, label=names.own_model(results)),
         Line([0, 1], [rate, rate], GUIDE, "Flagging at random"),
     ]
     chart = Chart(Axis.share("Events caught (recall)"), Axis.share("Flags that are right (precision)"), marks)
@@ -118,20 +120,26 @@ def precision_recall(results: ModelResults) -> Figure | None:
     return Figure("precision_recall", "Precision and recall", note, [chart])
 
 
-def decision(results: ModelResults) -> Figure | None:
+def decision(results: ModelResults, name: str, against: tuple[str, Rival] | None = None) -> Figure | None:
+    """With a rival, both lines are of the rows that the two share."""
     seen = results.curves.get(results.model)
-    if seen is None or not seen.decision.thresholds:
+    curve = against[1].own_decision if against else seen.decision if seen else None
+    if curve is None or not curve.thresholds:
         return None
-    curve = seen.decision
-    best = max(filter(math.isfinite, [*curve.model, *curve.treat_all, 1e-3]))
-    useful = [at for at, benefit in zip(curve.thresholds, curve.model, strict=True) if benefit > best / 100]
-    x = Axis.share("Threshold risk", [min(1.15 * max([*useful, results.threshold, 0.04]), 1.0)])
-    y = Axis.linear("Net benefit", [0, best])
-    marks = [
-        Line(curve.thresholds, curve.model, label=names.model_label(results.model)),
-        Line(curve.thresholds, curve.treat_all, Pen.series(1), "Treat all"),
-        Line([0, 1], [0, 0], Pen(INK, 1.2), "Treat none"),
+    lines = [Line(curve.thresholds, curve.model, label=names.own_model(results))]
+    if against:
+        other, rival = against
+        label = other if rival is results.against else text.capital(other)
+        lines.append(Line(rival.decision.thresholds, rival.decision.model, Pen.series(2), label))
+    lines.append(Line(curve.thresholds, curve.treat_all, Pen.series(1), "Treat all"))
+    points = [
+        point for line in lines for point in zip(line.x, line.y, strict=True) if math.isfinite(point[1])
     ]
-    note = "The model helps at the thresholds where its line is above both of the others."
-    chart = Chart(x, Axis(y.label, -0.15 * y.high, y.high, y.ticks), marks)
-    return Figure("decision", "Decision curve", note, [chart])
+    best = max([1e-3, *(benefit for _, benefit in points)])
+    useful = [at for at, benefit in points if benefit > best / 100]
+    x = Axis.share("Threshold risk", [min(1.15 * max([*useful, results.threshold, 0.04]), 1.0)], 10)
+    y = Axis.linear("Net benefit", [0, best])
+    marks = [*lines, Line([0, 1], [0, 0], Pen(INK, 1.2), "Treat none")]
+    note = "The model helps at the thresholds where its line is above all the others."
+    chart = Chart(x, Axis(y.label, -0.15 * y.high, y.high, y.ticks), marks, 0.36)
+    return Figure(name, "Decision curve" + (f", against {against[0]}" if against else ""), note, [chart])

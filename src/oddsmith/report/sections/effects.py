@@ -1,17 +1,33 @@
-"""What each predictor does: odds ratios, tests of whole predictors, and curves."""
+"""What each predictor does in the saved model: odds ratios, tests of whole predictors, and curves."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import replace
+from itertools import groupby
 
 from oddsmith.methods.catalogue import METHODS
 from oddsmith.methods.details import Coefficient, Details, EffectCurve
-from oddsmith.report import names, text
-from oddsmith.report.charts import GUIDE, RULE, Axis, Chart, Line, band, ends, round_values, uprights, whisker
-from oddsmith.report.document import Figure, Group, Paragraph, Points, Row, Section, Table, Tone
-from oddsmith.report.sections import associations
+from oddsmith.report import caps, names, text
+from oddsmith.report.charts import (
+    GUIDE,
+    RULE,
+    Axis,
+    Chart,
+    Line,
+    band,
+    ends,
+    round_logs,
+    round_values,
+    uprights,
+    whisker,
+)
+from oddsmith.report.document import Figure, Group, Points, Row, Section, Table, Tone
 from oddsmith.study.results import FitResults
 
 NO_PREDICTOR = "The model uses no predictor: all patients get the same risk."
+MOST_CURVES = 24
+SKEWED = 0.15
+"""A number whose median lies in this first share of its range gets a log scale."""
 
 
 def saved_details(results: FitResults) -> Details:
@@ -19,27 +35,21 @@ def saved_details(results: FitResults) -> Details:
 
 
 def section(results: FitResults) -> Section:
+    """Where there are no odds ratios from plain logistic regression, the main part has the model's own."""
     details = saved_details(results)
-    ratios = odds_ratios(results)
-    introduction = (
-        "An odds ratio over 1 means more risk and one under 1 less, between patients who are otherwise "
-        "alike. These are associations, not the effects of changing anything."
-    )
-    if not METHODS[results.model].adjusted:
-        introduction = (
-            "An odds ratio over 1 means more risk and one under 1 less. Naive Bayes takes each predictor on "
-            "its own, so these are not adjusted for one another."
-        )
+    drawn = caps.foremost(details.curves, _flatness, MOST_CURVES)
+    which = caps.note(len(drawn), len(details.curves), "curves that rise or fall most")
     return Section.of(
         "effects",
-        "Predictors",
-        Paragraph(introduction if ratios.body or curved(results) else NO_PREDICTOR),
-        Points(remarks(details)),
-        associations.table(results),
-        ratios,
-        _curves(results, details),
+        "The risk model's own effects",
+        *((Points(remarks(details)), odds_ratios(results)) if results.associations else ()),
+        curves_figure(results, drawn, "curves", "How risk changes along each number", which),
         _tests(results, details),
     )
+
+
+def _flatness(curve: EffectCurve) -> float:
+    return min(curve.effect, default=0.0) - max(curve.effect, default=0.0)
 
 
 def remarks(details: Details) -> list[tuple[Tone, str]]:
@@ -65,28 +75,35 @@ def curved(results: FitResults) -> list[str]:
     return list(dict.fromkeys(each.column for each in found if each.kind == "curve"))
 
 
-def terms(results: FitResults) -> list[tuple[str, list[Coefficient]]]:
-    """The coefficients that a reader can interpret, under the name of their term.
-
-    A curve's mean nothing one by one. A number that is only ever 0 or 1 reads as two levels.
-    """
-    curves, values = set(curved(results)), _counted_values(results)
+def contrasts(results: FitResults) -> list[Coefficient]:
+    """The coefficients that a reader can interpret, term by term. A curve's mean nothing one by one."""
+    curves, yes_no = set(curved(results)), names.yes_no_columns(results)
     found: dict[tuple[str, ...], list[Coefficient]] = {}
     for each in saved_details(results).coefficients:
-        if each.kind in ("intercept", "curve") or (each.kind == "slope" and each.column in curves):
-            continue
-        if each.kind == "slope" and each.per == 1 and values.get(each.column) == ["0", "1"]:
-            each = replace(each, level="yes", reference="no")
-        found.setdefault(_columns(each), []).append(each)
-    return [(names.term_label(results, columns), members) for columns, members in found.items()]
+        if each.kind not in ("intercept", "curve") and not (each.kind == "slope" and each.column in curves):
+            found.setdefault(_columns(each), []).append(in_words(each) if each.column in yes_no else each)
+    return [each for members in found.values() for each in members]
 
 
-def _counted_values(results: FitResults) -> dict[str, list[str]]:
-    values: dict[str, list[str]] = {}
-    for row in results.table_one:
-        if row.level is not None:
-            values.setdefault(row.column, []).append(row.level)
-    return values
+def in_words(each: Coefficient) -> Coefficient:
+    """Of a column that is only ever 0 or 1."""
+    if each.kind == "slope" and each.per == 1:
+        return replace(each, level="yes", reference="no")
+    if each.kind == "level":
+        return replace(each, level=names.level(each.level, True), reference=names.level(each.reference, True))
+    return each
+
+
+def term_name(results: FitResults, coefficient: Coefficient) -> str:
+    return names.term_label(results, _columns(coefficient))
+
+
+def prominence(coefficient: Coefficient) -> tuple[float, float]:
+    return caps.prominence(coefficient.p, coefficient.odds_ratio.estimate)
+
+
+def most_prominent(details: Details) -> str:
+    return "with the smallest p-values" if details.intervals else "furthest from 1"
 
 
 def _columns(coefficient: Coefficient) -> tuple[str, ...]:
@@ -110,26 +127,36 @@ def ratio_cells(details: Details, coefficient: Coefficient) -> list[str]:
 
 
 def odds_ratios(results: FitResults) -> Table:
-    details, found = saved_details(results), terms(results)
-    axis = Axis.ratio("Odds ratio", ends(each.odds_ratio for _, members in found for each in members))
+    details, found = saved_details(results), contrasts(results)
+    shown = caps.foremost(found, prominence)
+    axis = Axis.ratio("Odds ratio", ends(each.odds_ratio for each in shown))
 
     def row(each: Coefficient) -> Row:
         return Row(
             [names.contrast(results, each), *ratio_cells(details, each)], whisker(each.odds_ratio, axis)
         )
 
-    body = [Group(name, [row(each) for each in members]).compact() for name, members in found]
+    terms = groupby(shown, lambda each: term_name(results, each))
+    body = [Group(name, [row(each) for each in members]).compact() for name, members in terms]
     note = text.sentences(
         method_note(details),
+        not METHODS[results.model].adjusted
+        and "It takes each predictor on its own, so these are not adjusted for one another.",
         curves_note(results),
         any(each.kind == "quartiles" for each in details.coefficients)
-        and "A number's row compares its third quartile with its first; its curve shows the rest.",
+        and "A number's row compares two of its values, as a rule its rounded quartiles; its curve shows the rest.",
         any(each.partner for each in details.coefficients)
         and "A row with × is a ratio of odds ratios. The rows of its two predictors hold where the other "
         "is at its reference level, or at the centre that the equation gives.",
+        caps.note(len(shown), len(found), most_prominent(details)),
     )
     return Table(
-        "The risk model's own effects", ratio_header(details), body, note, axis=axis, name="odds_ratios"
+        f"Odds ratios in the risk model ({names.model_phrase(results.model)})",
+        ratio_header(details),
+        body,
+        note,
+        axis=axis,
+        name="odds_ratios",
     )
 
 
@@ -145,7 +172,7 @@ def _tests(results: FitResults, details: Details) -> Table:
             text.fixed(test.likelihood_ratio),
             text.p_value(test.likelihood_ratio_p),
         ]
-        for test in details.tests
+        for test in caps.foremost(details.tests, lambda test: caps.prominence(test.wald_p, 1))
     ]
     note = text.sentences(
         "Each row tests all of a predictor's coefficients together, with the other predictors kept.",
@@ -153,27 +180,59 @@ def _tests(results: FitResults, details: Details) -> Table:
         math.isfinite(details.aic)
         and f"The model's deviance is {text.fixed(details.deviance, 1)} and its AIC "
         f"{text.fixed(details.aic, 1)}.",
+        caps.note(len(rows), len(details.tests), "with the smallest p-values"),
     )
     return Table("Does each predictor matter?", header[:width], [Row(cells[:width]) for cells in rows], note)
 
 
-def _curves(results: FitResults, details: Details) -> Figure:
+def curves_figure(
+    results: FitResults, curves: Sequence[EffectCurve], name: str, title: str, more: str
+) -> Figure:
+    """All share one scale of odds ratios, so that a weak effect looks weak."""
+    intervals = saved_details(results).intervals
     # A method that gives no intervals gives no bands either.
-    shown = [curve if details.intervals else replace(curve, low=[], high=[]) for curve in details.curves]
-    charts = [_curve(results, curve) for curve in shown if curve.x and curve.x[0] < curve.x[-1]]
-    bands = ", with 95% bands" if details.intervals else ""
-    note = f"Odds ratios against the median patient{bands}. Ticks along the foot show where patients lie."
-    return Figure("curves", "How risk changes along each number", note, charts)
-
-
-def _curve(results: FitResults, curve: EffectCurve) -> Chart:
-    effect, low, high = (
-        [math.exp(min(v, 700)) for v in line] for line in (curve.effect, curve.low, curve.high)
+    shown = [c if intervals else replace(c, low=[], high=[]) for c in curves if c.x and c.x[0] < c.x[-1]]
+    y = Axis.ratio("Odds ratio", [v for c in shown for v in _ratios([*c.effect, *c.low, *c.high])])
+    note = text.sentences(
+        f"Odds ratios against the median patient{', with 95% bands' if intervals else ''}.",
+        "Ticks along the foot show where patients lie.",
+        more,
     )
+    return Figure(
+        name, title, note, [_curve(results, curve, y, 0.65 if shown[1:] else 0.3) for curve in shown]
+    )
+
+
+def _ratios(log_odds: Sequence[float]) -> list[float]:
+    return [math.exp(min(value, 700)) for value in log_odds]
+
+
+def _curve(results: FitResults, curve: EffectCurve, y: Axis, height: float) -> Chart:
+    x, at, rug = _scale(names.label_with_unit(results, curve.column), curve)
+    marks = (
+        band(at, _ratios(curve.low), _ratios(curve.high)),
+        Line([x.low, x.high], [1, 1], GUIDE),
+        Line(at, _ratios(curve.effect)),
+        uprights([(value, y.low, y.low * (y.high / y.low) ** 0.04) for value in rug], RULE),
+    )
+    return Chart(x, y, marks, height)
+
+
+def _scale(label: str, curve: EffectCurve) -> tuple[Axis, list[float], list[float]]:
+    """The axis, and the places on it of the curve's points and of its rug.
+
+    A skewed number is spread out by a logarithm, shifted if it has zeros, and still labelled in its own units.
+    """
     first, last = curve.x[0], curve.x[-1]
-    ticks = [(value, text.measure(value, 6)) for value in round_values(first, last, 5)]
-    x = Axis(names.label_with_unit(results, curve.column), first, last, ticks)
-    y = Axis.ratio("Odds ratio", [*effect, *low, *high])
-    rug = uprights([(at, y.low, y.low * (y.high / y.low) ** 0.04) for at in curve.rug], RULE)
-    marks = (band(curve.x, low, high), Line([first, last], [1, 1], GUIDE), Line(curve.x, effect), rug)
-    return Chart(x, y, marks, height=0.65)
+    if first < 0 or not curve.rug or curve.rug[len(curve.rug) // 2] - first > SKEWED * (last - first):
+        ticks = [(value, text.measure(value, 6)) for value in round_values(first, last, 4)]
+        return Axis(label, first, last, ticks), curve.x, curve.rug
+    shift = 0.0 if first else min(value for value in (*curve.rug, last) if value > 0)
+
+    def place(value: float) -> float:
+        return math.log(max(value, first) + shift)
+
+    values = [0.0] * (not first) + round_logs(first or shift, last, 4)
+    ticks = [(place(value), text.measure(value, 6)) for value in values]
+    axis = Axis(f"{label}, log scale", place(first), place(last), ticks)
+    return axis, list(map(place, curve.x)), list(map(place, curve.rug))

@@ -1,11 +1,12 @@
 """What only an external validation has: how its patients differ, and the updated model."""
 
+import math
 from itertools import groupby
 
-from oddsmith.report import names, text
+from oddsmith.report import caps, names, text
 from oddsmith.report.charts import BLUE, VERMILION, Axis, box
 from oddsmith.report.document import Formula, Group, Paragraph, Row, Section, Table
-from oddsmith.report.sections.patients import MASKED
+from oddsmith.report.sections.patients import allowance
 from oddsmith.study.results import ExternalResults, Shift, Update
 
 NOTABLE_SHIFT = 0.2
@@ -27,9 +28,11 @@ def notable(results: ExternalResults) -> list[str]:
 def in_words(results: ExternalResults) -> str:
     data, differing = results.data, notable(results)
     return text.sentences(
-        results.training_rows
-        and f"The event rate is {text.percent(data.events / data.rows_used)} here, and was "
-        f"{text.percent(results.training_events / results.training_rows)} in the "
+        results.training_events
+        and data.events >= 0
+        and not allowance(results)
+        and f"The event was seen in {text.percent(data.events / data.rows_used)} of these rows, and in "
+        f"{text.percent(results.training_events / results.training_rows)} of the "
         f"{text.count(results.training_rows)} training rows.",
         f"The new patients differ notably in {text.listing(differing, 8)}."
         if differing
@@ -38,18 +41,22 @@ def in_words(results: ExternalResults) -> str:
 
 
 def shifts(results: ExternalResults) -> Section:
-    sizes = [min(max(shift.standardized, -WIDEST_SHIFT), WIDEST_SHIFT) for shift in results.shifts]
+    shown = caps.foremost(
+        results.shifts, lambda shift: 0 if math.isnan(shift.standardized) else -abs(shift.standardized)
+    )
+    sizes = [min(max(shift.standardized, -WIDEST_SHIFT), WIDEST_SHIFT) for shift in shown]
     axis = Axis.linear(
         "Standardised difference", [-NOTABLE_SHIFT, NOTABLE_SHIFT, *sizes], steps=4, reference=0.0
     )
-
-    masked = {(each.column, each.level) for each in results.table_one if each.overall.count is None}
+    yes_no = names.yes_no_columns(results)
 
     def row(shift: Shift) -> Row:
-        show = text.measure if shift.kind == "number" else text.percent
-        name = {"number": "mean", "gap": "missing"}.get(shift.kind) or str(shift.level)
-        if shift.kind != "number" and (shift.column, shift.level) in masked:
-            return Row([name, MASKED, show(shift.training), MASKED])
+        is_mean = shift.kind == "number" and shift.column not in yes_no
+        show = text.measure if is_mean else text.percent
+        name = {"number": "mean" if is_mean else "yes", "gap": "missing"}.get(shift.kind)
+        name = name or names.level(shift.level, shift.column in yes_no)
+        if math.isnan(shift.new):
+            return Row([name, text.HIDDEN, show(shift.training), text.HIDDEN])
         large = abs(shift.standardized) > NOTABLE_SHIFT
         bar = box(0, axis.clamp(shift.standardized), VERMILION if large else BLUE)
         return Row(
@@ -58,15 +65,15 @@ def shifts(results: ExternalResults) -> Section:
 
     body = [
         Group(names.label_with_unit(results, column), [row(shift) for shift in members]).compact()
-        for column, members in groupby(results.shifts, lambda shift: shift.column)
+        for column, members in groupby(shown, lambda shift: shift.column)
     ]
-    note = (
-        f"New minus training, in pooled standard deviations. Those beyond {NOTABLE_SHIFT} either way are "
-        "in bold."
+    note = text.sentences(
+        f"New minus training, in pooled standard deviations. Those beyond {NOTABLE_SHIFT} either way are in bold.",
+        caps.note(len(shown), len(results.shifts), "largest"),
     )
     header = ["", "Difference", "Training", "New"]
     table = Table("New patients against the training ones", header, body, note, axis=axis, name="shifts")
-    return Section.of("shifts", "How the patients differ", Paragraph(in_words(results)), table)
+    return Section.of("shifts", "How the patients differ", table)
 
 
 def formula(update: Update) -> str:

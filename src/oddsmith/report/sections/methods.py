@@ -1,16 +1,19 @@
 """The methods of a manuscript, written from what was really run."""
 
+import math
+
 from oddsmith.methods.catalogue import METHODS
 from oddsmith.methods.details import Details
 from oddsmith.model.schema import ModelFile
 from oddsmith.report import names, text
 from oddsmith.report.document import Paragraph, Section
-from oddsmith.report.sections import associations
+from oddsmith.report.sections import associations, follow_up, rivals
 from oddsmith.report.sections.effects import saved_details
 from oddsmith.report.sections.performance import scheme
 from oddsmith.report.sections.robustness import enough_rows
 from oddsmith.study.results import ExternalResults, FitResults, ModelResults, Results
 
+MOST_NAMED = 60
 MEASURES = (
     "We assessed discrimination by the area under the ROC curve (AUC), calibration by its slope, its "
     "intercept and a smoothed curve, overall accuracy by the Brier score, and clinical value by net benefit."
@@ -21,6 +24,7 @@ def of_fit(results: FitResults, model: ModelFile | None) -> Section:
     details = saved_details(results)
     paragraphs = (
         text.sentences(_data(results), _predictors(results), _gaps(results), enough_rows(results)),
+        text.sentences(follow_up.method(results), _weights(results)),
         text.sentences(_model(results, details), _inference(results, details), _threshold(results, model)),
         text.sentences(
             results.associations
@@ -33,30 +37,54 @@ def of_fit(results: FitResults, model: ModelFile | None) -> Section:
 
 def of_validation(results: ExternalResults) -> Section:
     data, update = results.data, results.update
-    paragraph = text.sentences(
-        f"We tested a saved model ({names.model_phrase(results.model)}), unchanged. It had been developed on "
-        f"{text.count(results.training_rows)} rows with {text.counted(results.training_events, 'event')}.",
+    tested = (
+        f"We tested an existing equation for the risk, unchanged: {results.model}."
+        if names.is_equation(results)
+        else f"We tested a saved model ({names.model_phrase(results.model)}), unchanged. It had been developed "
+        f"on {text.count(results.training_rows)} rows with "
+        f"{text.counted(results.training_events or math.nan, 'event')}."
+    )
+    patients = text.sentences(
+        tested,
         _data(results),
-        data.rows_dropped and f"The model gave no risk for {text.counted(data.rows_dropped, 'further row')}.",
+        data.rows_dropped and f"It gave no risk for {text.counted(data.rows_dropped, 'further row')}.",
+    )
+    analysis = text.sentences(
         MEASURES,
         _intervals(results),
-        "We compared the new patients with the training ones by standardised differences.",
+        rivals.method(results),
+        results.shifts and "We compared the new patients with the training ones by standardised differences.",
         _subgroups(results),
         update
         and f"We then refitted the model's intercept{' and slope' if update.kind == 'slope' else ''} to "
         "the new patients.",
         _software(results),
     )
-    return Section.of("methods", "Methods", Paragraph(paragraph))
+    weighting = text.sentences(follow_up.method(results), _weights(results))
+    return Section.of("methods", "Methods", *map(Paragraph, (patients, weighting, analysis)))
 
 
-def _data(results: Results) -> str:
+def _data(results: ModelResults) -> str:
     data = results.data
+    derived = "; ".join(f"{name} as {expression}" for name, expression in results.derived.items())
     return text.sentences(
-        f"We analysed {text.count(data.rows_used)} {'simulated ' if data.simulated else ''}rows of "
-        f"{data.name}, of which {text.count(data.events)} had the event ({names.event(results)}).",
+        f"We analysed {text.counted(data.rows_used, 'simulated row' if data.simulated else 'row')} of "
+        f"{data.name}, of which {text.so_many(data.events)} had the event ({names.event(results)}).",
+        results.where
+        and f"Rows were eligible where {results.where}, which left out "
+        f"{text.counted(getattr(data, 'rows_filtered', 0), 'row')}.",
         data.rows_without_outcome
         and f"We left out {text.counted(data.rows_without_outcome, 'row')} with no outcome.",
+        derived and f"We derived {derived}.",
+    )
+
+
+def _weights(results: ModelResults) -> str:
+    if not results.weights:
+        return ""
+    return (
+        f"Every estimate used the sampling weights in {names.label(results, results.weights)}, with "
+        "design-based (sandwich) errors. Counts of patients are not weighted."
     )
 
 
@@ -71,7 +99,7 @@ def _predictors(results: FitResults) -> str:
         least is not None and f"The event was a measurement of {text.measure(least, 6)} or more.",
         labels
         and f"The candidate {'predictors were' if len(labels) > 1 else 'predictor was'} "
-        f"{text.listing(labels, len(labels))}.",
+        f"{text.listing(labels, MOST_NAMED)}.",
         bands and f"We cut these into fixed bands: {'; '.join(bands)}.",
     )
 
@@ -127,7 +155,7 @@ def _inference(results: FitResults, details: Details) -> str:
     if not details.intervals:
         return ""
     return text.sentences(
-        f"Odds ratios are given with 95% intervals and p-values ({details.intervals}).",
+        f"Its effects have 95% intervals and p-values ({details.intervals}).",
         details.after_selection and "They take no account of the selection, so are optimistic.",
     )
 
@@ -164,14 +192,19 @@ def _validation(results: FitResults) -> str:
         failed and f"Of {text.count(planned)} refits, {text.count(failed)} failed and are left out.",
         MEASURES,
         _intervals(results),
+        rivals.method(results),
         others and f"On the same folds we also validated: {text.listing(others, 16)}.",
         results.differences
         and "AUCs were compared with that of plain logistic regression by paired differences.",
-        results.holdout and f"We also tested once on {text.count(results.holdout.test_rows)} held-out rows.",
+        results.holdout
+        and f"We also tested once on {text.counted(results.holdout.test_rows, 'held-out row')}.",
         results.temporal
-        and f"We also trained on the earlier rows by {run.time}, and tested on the latest "
-        f"{text.count(results.temporal.test_rows)}.",
+        and f"We also trained on the earlier rows by {run.time}, and tested on "
+        f"{text.counted(results.temporal.test_rows, 'later row')}.",
         results.sites and f"We also left out each value of {results.sites[0].column} in turn.",
+        results.pooled_sites
+        and "We pooled the sites by random effects (DerSimonian and Laird, with Hartung and Knapp's limits), "
+        "with a 95% prediction interval for a new site.",
         _subgroups(results),
     )
 

@@ -1,21 +1,15 @@
-"""How far the results can be trusted: optimism, sample size, stability, other splits, sites and subgroups."""
+"""How far the results can be trusted: sample size, what the model rests on, optimism and stability."""
 
 import math
 from collections.abc import Iterator, Sequence
-from itertools import groupby
 
 from oddsmith.metrics.catalogue import METRICS
-from oddsmith.metrics.estimate import Estimate
 from oddsmith.metrics.sample_size import SampleSize
-from oddsmith.report import names, text
-from oddsmith.report.charts import GUIDE, THIN, Axis, Chart, Line, band, box, ends, whisker
-from oddsmith.report.document import Block, Figure, Group, Heading, Paragraph, Row, Section, Table
-from oddsmith.report.sections.performance import metrics_table
-from oddsmith.study.results import FitResults, ModelResults
-from oddsmith.validation.results import Resamples, SingleSplit, Stability, Stratum
-
-SPLIT_METRICS = ("auc", "brier", "calibration_slope", "calibration_intercept", "sensitivity", "specificity")
-UNDEFINED = Estimate(math.nan)
+from oddsmith.report import caps, names, text
+from oddsmith.report.charts import GUIDE, THIN, Axis, Chart, Line, band, box
+from oddsmith.report.document import Block, Figure, Heading, Paragraph, Row, Section, Table
+from oddsmith.study.results import FitResults
+from oddsmith.validation.results import Resamples, Stability
 
 
 def section(results: FitResults) -> Section:
@@ -25,6 +19,7 @@ def section(results: FitResults) -> Section:
         Heading("Sample size"),
         Paragraph(enough_rows(results)),
         sample_size(results.sample_size),
+        *_foundations(results),
         Heading("Overfitting and stability") if results.optimism or results.stability else None,
         _optimism(results),
         *(_stability(results, results.stability) if results.stability else ()),
@@ -38,9 +33,25 @@ def enough_rows(results: FitResults) -> str:
     return (
         f"For {text.counted(needed.parameters, 'candidate parameter')}, Riley's criteria ask for "
         f"{text.count(needed.rows)} patients with {text.counted(needed.events, 'event')}. This study counts as "
-        f"{text.count(patients)} independent patients, which "
+        f"{text.counted(patients or math.nan, 'independent patient')}, which "
         f"{'meets' if patients >= needed.rows else 'falls short of'} them."
     )
+
+
+def _foundations(results: FitResults) -> list[Block]:
+    found = results.diagnosis
+    strongest = text.listing(names.label(results, column) for column in found.strongest)
+    words = text.sentences(
+        strongest and f"Risks vary most among these patients with {strongest}.",
+        found.gap_column
+        and found.gap_gain >= 0.0005
+        and f"Knowing which values are missing, above all in {names.label(results, found.gap_column)}, adds "
+        f"{text.fine(found.gap_gain)} to the AUC on the model's own patients.",
+        found.curve_gap
+        and "A model with curves fits clearly better, and its risks differ by "
+        f"{text.fixed(100 * found.curve_gap, 1)} points on average.",
+    )
+    return [Heading("What the model rests on"), Paragraph(words)] if words else []
 
 
 def sample_size(needed: SampleSize) -> Table:
@@ -92,13 +103,16 @@ def _stability(results: FitResults, stability: Stability) -> Iterator[Block]:
     if not always:
         rows = [
             Row([names.label(results, column), text.percent(share, 0)], [box(0, share)])
-            for column, share in sorted(stability.selected.items(), key=lambda item: -item[1])
+            for column, share in sorted(stability.selected.items(), key=lambda item: -item[1])[
+                : caps.MOST_ROWS
+            ]
         ]
         axis = Axis.share("Share of refits", steps=2)
         yield Table(
             "How often each predictor is selected",
             ["Predictor", "Selected"],
             rows,
+            caps.note(len(rows), len(stability.selected), "that were selected most often"),
             axis=axis,
             name="selection",
         )
@@ -132,95 +146,3 @@ def refits(resamples: Sequence[Resamples]) -> Table:
     return Table(
         "How the refits went", ["Model", "Scheme", "Planned", "Failed", "Separated"], rows, note, (0, 1)
     )
-
-
-def transport(results: ModelResults) -> Section:
-    """Performance in other places, at other times and in kinds of patient."""
-    blocks: list[Block | None] = []
-    if isinstance(results, FitResults):
-        blocks += [
-            _split("On held-out patients", results.holdout),
-            _split("On later patients", results.temporal),
-        ]
-        blocks += _strata(results, results.sites, "sites", "at each site, when it is left out of training")
-        blocks.append(_pooled(results))
-    blocks += _strata(results, results.subgroups, "subgroups", "within subgroups")
-    title = "Other splits, sites and subgroups" if isinstance(results, FitResults) else "Subgroups"
-    return Section.of("subgroups", title, *blocks)
-
-
-def _pooled(results: FitResults) -> Table:
-    rows = [
-        Row(
-            [
-                METRICS[key].label,
-                text.interval(own.mean, text.fixed),
-                text.limits(own.new_site, text.fixed),
-                str(own.sites),
-            ]
-        )
-        for key, own in results.pooled_sites.items()
-    ]
-    note = "A random-effects pooling of the sites. The prediction interval is where 95% of new sites should fall."
-    return Table(
-        "What to expect at a new site",
-        ["Measure", "Pooled (95% CI)", "Prediction interval", "Sites"],
-        rows,
-        note,
-    )
-
-
-def _split(title: str, split: SingleSplit | None) -> Table | None:
-    if split is None:
-        return None
-    note = (
-        f"{split.description} That is {text.count(split.test_rows)} test rows, with "
-        f"{text.counted(split.test_events, 'event')}, and {text.count(split.training_rows)} training rows."
-    )
-    return metrics_table(title, split.validation, SPLIT_METRICS, note)
-
-
-def _strata(results: ModelResults, strata: Sequence[Stratum], name: str, where: str) -> list[Table]:
-    overall = results.validation.get(results.model, {}).get("auc", UNDEFINED).estimate
-
-    def size(stratum: Stratum) -> str:
-        return f"{text.count(stratum.rows)} ({text.count(stratum.events)})"
-
-    def table(title: str, keys: Sequence[str], axis: Axis, note: str, figure: str) -> Table:
-        def row(stratum: Stratum) -> Row:
-            cells = [
-                stratum.level,
-                *(size(stratum) if key == "size" else text.metric(stratum.metrics, key) for key in keys),
-            ]
-            if math.isnan(stratum.metrics.get(keys[0], UNDEFINED).estimate):
-                cells[1] = "too few events"
-            return Row(cells, whisker(stratum.metrics.get(keys[0], UNDEFINED), axis))
-
-        body = [
-            Group(names.label(results, column), [row(stratum) for stratum in members])
-            for column, members in groupby(strata, lambda stratum: stratum.column)
-        ]
-        header = ["", *("Patients (events)" if key == "size" else METRICS[key].label for key in keys)]
-        return Table(f"{title} {where}", header, body, note, axis=axis, name=figure)
-
-    def spread(key: str) -> list[float]:
-        return ends(stratum.metrics.get(key, UNDEFINED) for stratum in strata)
-
-    auc = Axis.linear("AUC", spread("auc"), steps=3, reference=overall if math.isfinite(overall) else None)
-    ratio = Axis.ratio("Observed / expected", spread("observed_expected"), widest=10)
-    return [
-        table(
-            "Ranking",
-            ("auc", "size", "sensitivity", "specificity"),
-            auc,
-            "The dashed line is the AUC of all patients. Brackets hold 95% intervals.",
-            name,
-        ),
-        table(
-            "Calibration",
-            ("observed_expected", "calibration_slope", "calibration_intercept"),
-            ratio,
-            "To the right of the dashed line, more events happened than the model expected.",
-            f"{name}_calibration",
-        ),
-    ]

@@ -237,8 +237,9 @@ def _published_counts(results: SeverityResults) -> Table:
 
     def row(column: str, level: str, severe: int, non_severe: int) -> Row:
         found = ours.get((column, level.casefold()))
-        counts = (found.event.count, found.non_event.count) if found else (None, None)
-        first, second = (text.DASH if count is None else text.count(count) for count in counts)
+        first, second = (
+            map(text.count, (found.event.count, found.non_event.count)) if found else [text.DASH] * 2
+        )
         return Row([level, text.count(severe), first, text.count(non_severe), second])
 
     body = [

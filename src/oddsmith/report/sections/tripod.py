@@ -31,7 +31,9 @@ ITEMS = (
     ),
     ChecklistItem("Setting, who was eligible, and what treatment they had", (), ALL),
     ChecklistItem(
-        "Cleaning and checking of the data", ("patients",), "Whatever was done before this file was made."
+        "Cleaning and checking of the data",
+        ("patients", "checks"),
+        "Whatever was done before this file was made.",
     ),
     ChecklistItem(
         "The outcome and how it was judged",
@@ -43,7 +45,7 @@ ITEMS = (
         ("patients", "methods"),
         "Why these; when and by whom they were measured.",
     ),
-    ChecklistItem("Why the study is large enough", ("robustness",), "How its size came about."),
+    ChecklistItem("Why the study is large enough", ("methods", "robustness"), "How its size came about."),
     ChecklistItem("What was done about missing values", ("methods", "patients"), "Why values are missing."),
     ChecklistItem(
         "How the model was built, validated and judged", ("methods", "workings"), "Why this kind of model."
@@ -56,7 +58,7 @@ ITEMS = (
     ),
     ChecklistItem(
         "What the model puts out, and how its threshold was set",
-        ("thresholds", "methods"),
+        ("usefulness", "methods"),
         "Why that threshold suits the clinic.",
     ),
     ChecklistItem(
@@ -72,9 +74,11 @@ ITEMS = (
         ("patients", "shifts"),
         "Key dates and length of follow-up.",
     ),
-    ChecklistItem("Patients and events in each analysis", ("patients", "subgroups"), ""),
+    ChecklistItem("Patients and events in each analysis", ("patients", "ratios", "subgroups"), ""),
     ChecklistItem(
-        "The model in full, so that others can use it", ("equation",), "The terms on which it may be reused."
+        "The model in full, so that others can use it",
+        ("score", "equation"),
+        "The terms on which it may be reused.",
     ),
     ChecklistItem("Performance with intervals, overall and by group", ("performance", "subgroups"), ""),
     ChecklistItem("Results of any updating of the model", ("update",), ""),
@@ -84,7 +88,7 @@ ITEMS = (
     ChecklistItem("Limitations", ("summary", "robustness"), "Bias in who was studied and how."),
     ChecklistItem(
         "Use in practice: poor or missing inputs, the skill needed, and next steps",
-        ("equation",),
+        ("score", "equation"),
         "Who will use it, and what research comes next.",
     ),
 )
@@ -93,11 +97,28 @@ NOT_FOR_FIT = {16, 24}
 NOT_FOR_VALIDATION = {15, 22}
 
 
-def section(results: ModelResults, others: Sequence[Section]) -> Section:
-    titles = {each.id: each.title for each in others if each.blocks}
+def _items(results: ModelResults) -> list[ChecklistItem]:
+    """The items, less whatever this study has answered."""
+    items = dict(enumerate(ITEMS, 1))
+    if results.weights:
+        items[5] = items[5]._replace(
+            sections=("patients", "methods"), left=f"{items[5].left} How the sample was drawn and weighted."
+        )
+    if results.where:
+        items[6] = items[6]._replace(sections=("patients", "methods"), left="The setting, and the treatment.")
+    if results.follow_up:
+        items[8] = items[8]._replace(left="When follow-up began, who judged the outcome, and any blinding.")
+        items[20] = items[20]._replace(left="Key dates.")
+    if results.against:
+        items[25] = items[25]._replace(sections=("summary", "performance", "usefulness"))
+    return list(items.values())
+
+
+def section(results: ModelResults, main: Sequence[Section], supplement: Sequence[Section]) -> Section:
+    titles = {each.id: each.title for each in (*main, *supplement) if each.blocks}
     fitted = isinstance(results, FitResults)
     rows = []
-    for number, item in enumerate(ITEMS, 1):
+    for number, item in enumerate(_items(results), 1):
         where = "; ".join(titles[id] for id in item.sections if id in titles)
         left = item.left or ("" if where else "Say that there was none.")
         if not where and number in (NOT_FOR_FIT if fitted else NOT_FOR_VALIDATION):
@@ -107,7 +128,7 @@ def section(results: ModelResults, others: Sequence[Section]) -> Section:
         "A paraphrase of the TRIPOD+AI statement (Collins et al., BMJ 2024; 385: e078378). Journals want the "
         "official form, which divides several items further."
     )
-    header = ["ChecklistItem", "In this report", "Left to the authors"]
+    header = ["Item", "In this report", "Left to the authors"]
     return Section.of(
         "tripod", "TRIPOD+AI checklist", Table("What a manuscript must report", header, rows, note, (0, 1, 2))
     )

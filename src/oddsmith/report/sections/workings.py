@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterator, Sequence
 
+from oddsmith.methods.catalogue import METHODS
 from oddsmith.methods.details import Collinearity, Details, PathStep, Tuning
 from oddsmith.report import names, text
 from oddsmith.report.charts import BLUE, VERMILION, Axis, Chart, Dots, Line, box, round_values
@@ -16,7 +17,11 @@ LARGE_MOVE = 2.0
 def section(results: FitResults) -> Section:
     blocks: list[Block] = []
     shown_cuts = []
+    # These two are run unasked, to be compared with.
+    unasked = {"logistic", METHODS[results.model].beside} - {results.model}
     for name, details in results.details.items():
+        if name in unasked:
+            continue
         new_cuts = details.cuts not in shown_cuts
         shown_cuts.append(details.cuts)
         own = Section.of("", "", *_of_one_model(results, name, details, new_cuts)).blocks
