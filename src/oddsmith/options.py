@@ -80,6 +80,12 @@ class Options(BaseModel):
             raise InputError(f"{flag(name)} cannot be {problem['input']!r}: {reason.rstrip('.')}.") from None
 
     @classmethod
+    def heading(cls, name: str) -> str:
+        """What an option is grouped under: the first docstring line of the class that declares it."""
+        owner = next(base for base in cls.__mro__ if name in inspect.get_annotations(base))
+        return (owner.__doc__ or "Options").splitlines()[0].rstrip(".")
+
+    @classmethod
     def among(cls, arguments: Mapping[str, Any]) -> dict[str, Any]:
         """The arguments of a call that are these options, and were given."""
         return {
