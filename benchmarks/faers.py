@@ -1,4 +1,4 @@
-"""Ingest and cohort at FDA's real sizes, on simulated quarters.
+"""Ingest, cohort and signals at FDA's real sizes, on simulated quarters.
 
 Simulating takes some minutes. Set ODDSMITH_BENCHMARK_CACHE to a folder (it needs 3 GB) to do so only once.
 """
@@ -16,6 +16,7 @@ from benchmarks import timing
 from benchmarks.timing import Row
 from oddsmith import faers
 from oddsmith.faers.quarters import between
+from oddsmith.faers.simulation.catalogue import CAUSED, CONFOUNDED, terms
 from oddsmith.faers.simulation.history import History
 
 REPORTS_IN_2022Q4 = 483_643
@@ -133,20 +134,34 @@ def cohorts(store, truth_file, tenth, scratch):
         ("one ingredient", ["--drug", "denosumab", "--by", "ingredient"]),
         ("every case", []),
     ]:
-        ours = timing.oddsmith("faers", "cohort", store, *options, "--out", out, repeats=2)
+        ours = timing.oddsmith("faers", "cohort", store, *options, "--out", out)
         task = f"`faers cohort`, {label}, from {size}"
         row = timing.alone(task, ours, under_seconds=15, under_mb=4000)
-        row.agreement = agreement_with_truth(pl.read_parquet(out), truth_file, everything=not options)
+        row.agreement = agreement_with_truth(out, truth_file, everything=not options)
         yield row
+    pairs = timing.oddsmith("faers", "signals", store, "--out", scratch / "signals.parquet")
+    row = timing.alone(f"`faers signals`, all pairs, from {size}", pairs, under_mb=4000)
+    row.target += ", under twice the time of every case"
+    row.met &= pairs.seconds < 2 * ours.seconds
+    row.agreement = agreement_with_planted(pl.read_parquet(scratch / "signals.parquet"))
+    yield row
     small = timing.oddsmith("faers", "cohort", tenth, "--out", out, repeats=2)
     yield timing.growth("`faers cohort`, a store ten times as large", small, ours)
 
 
-def agreement_with_truth(cohort, truth_file, *, everything):
+def agreement_with_planted(pairs):
+    found = pairs.filter(pl.col("eb05") >= 2)["reaction"]
+    assert set(found) == {terms()[CAUSED[1]], terms()[CONFOUNDED[1]]} and len(found) == 2
+    return f"of {pairs.height:,} pairs, only the two planted have an EB05 of 2 or more"
+
+
+def agreement_with_truth(path, truth_file, *, everything):
+    cohort, duplicates = pl.read_parquet(path), faers.read_flow(path).steps[-1].removed
     truth = pl.read_parquet(truth_file, columns=cohort.columns)
     if everything:
-        assert cohort.equals(truth)
-        return f"equals the true cohort of {cohort.height:,} cases"
+        assert cohort.equals(truth.join(cohort, on="caseid", how="semi", maintain_order="left"))
+        assert truth.height - cohort.height == duplicates
+        return f"equals the true cohort of {truth.height:,} cases, less {duplicates} that are alike by chance"
     cohort = cohort.drop("drug", "indication")
     assert cohort.equals(
         truth.select(cohort.columns).filter(pl.col("caseid").is_in(cohort["caseid"].implode()))

@@ -115,7 +115,7 @@ def _cases(signals: Signals) -> Section:
     cases = signals.cases
     if cases and (signals.drugs or signals.reactions):
         chosen = " and ".join(text.listing(names, 4) for names in (signals.drugs, signals.reactions) if names)
-        others = f"Other cases, the comparison: {text.count(signals.flow.steps[-1].remaining - cases.cases)}"
+        others = f"Other cases: {text.count(signals.flow.steps[-1].remaining - cases.cases)}"
         stages.append(Stage(text.count(cases.cases), f"with {chosen}", [others]))
     notes = Points([("note", note) for note in signals.flow.notes if not note.startswith("Warning: ")])
     described = [_traits(cases), _years(cases)] if cases else []
@@ -136,7 +136,9 @@ def _traits(cases: CaseSummary) -> Table:
 def _median(quartiles: tuple[float, ...]) -> str:
     if not quartiles:
         return text.DASH
-    return text.interval(Estimate(quartiles[1], quartiles[0], quartiles[2]), text.measure)
+    return text.interval(
+        Estimate(quartiles[1], quartiles[0], quartiles[2]), lambda value: text.measure(value, 3)
+    )
 
 
 def _years(cases: CaseSummary) -> Figure | None:
@@ -203,7 +205,7 @@ def _strongest(signals: Signals) -> Section:
             "Adjusted ROR",
             adjusted,
             VERMILION,
-            "A ratio that falls towards 1 when adjusted owed its size to the kind of case, not to the drug.",
+            "A ratio that falls towards 1 when adjusted may owe its size to who takes the drug.",
         ),
         Table(
             "The same pairs, by the other measures",

@@ -169,6 +169,15 @@ def test_duplicates_agree_in_six_things_that_are_all_known(store_of):
     assert faers.cohort(store).flow.steps[-1].removed == 1
 
 
+def test_a_common_indication_that_stops_brings_a_warning(store_of):
+    quarters = [Quarter("2020Q1"), Quarter("2020Q2")]
+    for case in range(60):
+        quarters[case % 2].report(case + 1, drug("A", indications=[["Gout", "Podagra"][case % 2], "Pain"]))
+    store = store_of(*quarters)
+    assert "'Gout' stops in 2020Q1" in notes(store, indication="gout")
+    assert "Warning" not in notes(store, indication="pain")
+
+
 def test_countries_by_name():
     expected = {
         "UNITED KINGDOM": "GB",

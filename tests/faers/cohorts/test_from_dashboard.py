@@ -51,6 +51,7 @@ def test_each_column_is_read(export):
         ({"drug": "eliquis"}, {2: "ELIQUIS"}),
         ({"by": "ingredient"}, {1: "CRIZOTINIB", 2: "CRIZOTINIB", 3: "ATENOLOL"}),
         ({"drug": "apixaban", "by": "ingredient"}, {2: "APIXABAN"}),
+        ({"drug": "eliquis", "by": "ingredient"}, {2: "ELIQUIS"}),
         ({"indication": "anxiety"}, {2: "XALKORI"}),
         ({"reaction": "fall", "drop_no_outcome": True}, {2: "XALKORI"}),
         ({"quarters": "2019..2020"}, {1: "XALKORI", 3: "ATENOLOL"}),

@@ -1,7 +1,7 @@
 """Cases from a listing exported from FDA's public dashboard.
 
 An export has one row a case. It lists suspects, ingredients and indications in no order, with nothing to say
-which is primary or which belong together. So the one that is commonest in the export stands for the case.
+which is primary or which belong together. So the ingredient that is commonest in the export stands for the case.
 """
 
 from dataclasses import replace
@@ -85,7 +85,7 @@ def dashboard_tables(path: Path, options: SourceOptions) -> CaseTables:
     whole = [Part(path.name, cases.drop("case"), drugs, reactions)]
     settle_drugs(whole, drugs.group_by("name", "ingredient").len(), read_drug_map(options.drug_map))
     settle_reactions(whole, term)
-    tables = CaseTables([replace(whole[0], drugs=_commonest_first(whole[0].drugs, options))], counts)
+    tables = CaseTables([replace(whole[0], drugs=_commonest_first(whole[0].drugs))], counts)
     if options.quarters:
         inside = _received_in(export, options.quarters, path).to_numpy()
         tables.keep(f"Cases not reported in {as_ranges(options.quarters)}", [inside])
@@ -167,15 +167,20 @@ def _drugs(cases: pl.DataFrame, suspect: str) -> pl.DataFrame:
     return pl.concat(rows, how="diagonal").cast(pl.Schema(kinds))
 
 
-def _commonest_first(drugs: pl.DataFrame, options: SourceOptions) -> pl.DataFrame:
-    """By ingredient, then by brand. A brand that is in no other way known is among its case's ingredients."""
-    if getattr(options, "by", "name") == "ingredient":
-        drugs = drugs.filter(
-            pl.col("known") | ~pl.col("known").any().over("case", "role") | (pl.col("role") == "C")
-        )
+def _commonest_first(drugs: pl.DataFrame) -> pl.DataFrame:
+    """By ingredient, then by brand. A suspect brand that is never listed alone gets no ingredient, since its
+    case lists that one in a row of its own."""
+    counted = pl.col("known") | ~pl.col("known").any().over("case", "role") | (pl.col("role") == "C")
+    drugs = drugs.with_columns(pl.when(counted).then("ingredient"))
     often = {column: pl.col("case").n_unique().over(column, "role") for column in ("ingredient", "name")}
-    order = [often["ingredient"], pl.col("product"), often["name"], pl.col("name"), pl.col("ingredient")]
-    return drugs.sort(order, descending=[True, True, True, False, False]).drop("product")
+    order = [
+        pl.when(counted).then(often["ingredient"]),
+        pl.col("product"),
+        often["name"],
+        pl.col("name"),
+        pl.col("ingredient"),
+    ]
+    return drugs.sort(order, descending=[True, True, True, False, False], nulls_last=True).drop("product")
 
 
 def _describe(cases: pl.DataFrame, selection: Selection, path: str) -> pl.DataFrame:

@@ -52,7 +52,7 @@ class _Quarter:
         listed = self._read("drug", *_DRUG, *_DOSING, *(["route"] if "route" in options.add else []))
         cases = cases.with_columns(listed["drug_seq"].gather(cases["row"]))
         same, others = self._same_and_others(cases)
-        rows = listed[same["row"]]
+        rows = listed.filter(np.bincount(same["row"], minlength=listed.height) > 0)
         again = rows.filter(~same["chosen"]).select(_DRUG)
         indications = Links(cases).of_suspects(self._read("indi", *_DRUG, "indi_pt"), again)
         cases = selection.by_reaction(selection.by_indication(cases, indications, counts), self.part, counts)

@@ -19,21 +19,29 @@ class Links:
 
     def of_reports(self, rows: pl.DataFrame) -> pl.DataFrame:
         """The rows that belong to these reports, in their own order, with their `case`."""
-        if self._cases.is_empty():
-            return rows.clear().with_columns(case=pl.Series(dtype=pl.UInt32))
-        reports = rows["primaryid"].to_numpy()
-        nearest = np.minimum(np.searchsorted(self._reports, reports), len(self._reports) - 1)
-        return rows.with_columns(case=self._order[nearest]).filter(self._reports[nearest] == reports)
+        cases, linked = self._find(rows)
+        return rows.with_columns(case=cases).filter(linked)
 
     def of_suspects(self, rows: pl.DataFrame, again: pl.DataFrame) -> pl.DataFrame:
         """The rows with the `drug_seq` of their case; then those of `again`, where it lists that drug anew."""
-        rows = self.of_reports(rows)
-        cases = rows["case"].to_numpy()
-        own = _drug_numbers(self._cases)[cases] == _drug_numbers(rows)
-        relisting = np.isin(self._cases["primaryid"].to_numpy(), again["primaryid"].to_numpy())
-        more = rows.filter(~own & relisting[cases])
+        if self._cases.is_empty():
+            return self.of_reports(rows)
+        cases, linked = self._find(rows)
+        rows, own = rows.with_columns(case=cases), _drug_numbers(self._cases)[cases] == _drug_numbers(rows)
+        relisting = np.bincount(self.of_reports(again)["case"], minlength=self._cases.height) > 0
+        more = rows.filter(linked & ~own & relisting[cases])
         more = more.join(again, on=["primaryid", "drug_seq"], how="semi", maintain_order="left")
-        return pl.concat([rows.filter(own), more])
+        return pl.concat([rows.filter(linked & own), more])
+
+    def _find(self, rows: pl.DataFrame) -> tuple[NDArray, NDArray]:
+        """Each row's case, and whether it has one. A report's run of rows is looked up once."""
+        if self._cases.is_empty():
+            return np.zeros(rows.height, np.uint32), np.zeros(rows.height, bool)
+        reports = rows["primaryid"].to_numpy()
+        starts = np.flatnonzero(np.append(True, reports[1:] != reports[:-1])[: len(reports)])
+        reports, lengths = reports[starts], np.diff(starts, append=len(reports))
+        nearest = np.minimum(np.searchsorted(self._reports, reports), len(self._reports) - 1)
+        return self._order[nearest].repeat(lengths), (self._reports[nearest] == reports).repeat(lengths)
 
     def first(self, rows: pl.DataFrame) -> pl.DataFrame:
         """For each case in turn, its first row; a row of nulls if it has none."""

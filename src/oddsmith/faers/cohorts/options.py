@@ -20,7 +20,7 @@ EXTRA_COLUMNS = {
     "year": "year",
     "route": "route",
 }
-ROLES = ("PS", "SS", "I", "C")
+ROLES = {"PS": "primary suspect", "SS": "secondary suspect", "I": "interacting", "C": "concomitant"}
 
 # The paper's three disease groups. Where a drug has terms of several groups, the first group here wins.
 _OSTEOPOROSIS_GROUPS = {

@@ -53,7 +53,9 @@ class Selection:
             counts["Other drugs"] = cases.height
         by = self.options.by
         unmapped = ~pl.col("known") & pl.col("name").is_not_null() & (by == "ingredient")
-        return cases.with_columns(pl.col("exposed").cast(pl.Int8), drug=by, unmapped=unmapped)
+        return cases.with_columns(
+            pl.col("exposed").cast(pl.Int8), drug=pl.coalesce(by, "name"), unmapped=unmapped
+        )
 
     def by_indication(self, cases: pl.DataFrame, terms: pl.DataFrame, counts: Counts) -> pl.DataFrame:
         """Add `indication` from the `indi_pt` in `terms`, keeping only wanted ones if any were named."""

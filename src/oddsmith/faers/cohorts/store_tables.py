@@ -59,13 +59,9 @@ def store_tables(store: Store, options: SourceOptions, progress: Progress) -> Ca
 def _cases(store: Store, quarter: str, current: NDArray) -> pl.DataFrame:
     fields = ["primaryid", "caseid", "age", "age_cod", "sex", "event_dt", "init_fda_dt", "fda_dt", *_PLACES]
     demo = store.table("demo", quarter).select(fields).collect().with_row_index("demo_row").filter(current)
-    event, first, latest = (
-        read_each(demo[field], date_number) for field in ("event_dt", "init_fda_dt", "fda_dt")
-    )
-    last_year = int(quarter[:4])
-    years = [
-        pl.when((day // 10_000).is_between(1968, last_year)).then(day // 10_000) for day in (first, latest)
-    ]
+    event, last_year = read_each(demo["event_dt"], date_number), int(quarter[:4])
+    received = (pl.col(field).str.head(4).cast(pl.Int16, strict=False) for field in ("init_fda_dt", "fda_dt"))
+    years = [pl.when(year.is_between(1968, last_year)).then(year) for year in received]
     cases = measures.with_patient(demo).with_columns(
         event, country=_country(demo), year=pl.coalesce(*years, last_year).cast(pl.Int16)
     )

@@ -20,6 +20,7 @@ from oddsmith.faers.cohorts.build import (
     store_cores,
 )
 from oddsmith.faers.cohorts.names import DrugFilter, TermFilter, reactions_by_quarter
+from oddsmith.faers.cohorts.options import ROLES
 from oddsmith.faers.cohorts.renamed import interrupted, term_spans
 from oddsmith.faers.cohorts.tables import CaseTables, in_roles
 from oddsmith.faers.disproportionality.describe import CaseSummary, describe
@@ -164,6 +165,7 @@ def _chosen_drugs(tables: CaseTables, options: SignalOptions, notes: list[str]) 
     notes += names.notes()
     usual = matched.group_by("name", "ingredient").len().sort("len", "ingredient", descending=[True, False])
     if options.by == "ingredient":
+        usual = usual.drop_nulls("ingredient")
         own = names.found.gather(usual["ingredient"].to_physical())
         usual = usual.filter(own | pl.col("name").is_first_distinct())
         if brands := usual.filter(~names.found.gather(usual["ingredient"].to_physical()))[
@@ -212,7 +214,7 @@ def _source_notes(tables: CaseTables, options: SignalOptions) -> Iterator[str]:
         yield SIMULATED_NOTE
     yield from tables.notes
     if tables.store:
-        yield f"A report counts for each of its drugs with the role {' or '.join(options.role)}, by {options.by}."
+        yield f"Drugs are counted by {options.by}, in the role of {' or '.join(ROLES[role] for role in options.role)}."
     elif not options.columns:
         yield _EXPORT_NOTE
 
