@@ -15,6 +15,7 @@ from oddsmith.inputs.codes import UNSEEN, is_gap
 from oddsmith.numerics.splines import spline_basis
 
 Columns = Mapping[str, np.ndarray]
+CACHED_ROWS = 4096
 
 
 class Record(BaseModel):
@@ -128,10 +129,13 @@ class SplineTerm(NumberTerm):
         return self
 
     def known(self, *values: np.ndarray) -> np.ndarray:
-        x = self.tamed(values[0])
-        return (
-            np.array(self.curvature) @ spline_basis(x, np.array(self.knots)) + (x - self.center) * self.slope
-        )
+        x, curvature, knots = self.tamed(values[0]), np.array(self.curvature), np.array(self.knots)
+        result = (x - self.center) * self.slope
+        for first in range(0, len(x), CACHED_ROWS):
+            result[first : first + CACHED_ROWS] += curvature @ spline_basis(
+                x[first : first + CACHED_ROWS], knots
+            )
+        return result
 
     def cube_weights(self) -> list[float]:
         """The curvature, multiplied out into one weight of max(x - knot, 0) ** 3 for each knot."""
