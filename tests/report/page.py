@@ -35,8 +35,8 @@ class Page(HTMLParser):
             self.rows[-1][-1] += data
 
 
-def printed(results, files=(), width=90):
+def printed(results, files=(), width=90, model=None):
     """The terminal summary, on a console that would obey markup if it were given any."""
     screen = Console(file=io.StringIO(), width=width, color_system=None)
-    screen.print(terminal.summary(results, files))
+    screen.print(terminal.summary(results, files, model))
     return screen.file.getvalue()

@@ -51,6 +51,8 @@ def test_a_point_score_is_in_the_main_part():
     document = compose(study.results, study.model)
     assert "score" in [section.id for section in document.sections]
     assert not {"equation", "workings"} & {section.id for section in document.supplement}
+    score = next(row for row in Page(study.results, study.model).rows if row[1:] in (["3"], ["4"], ["5"]))
+    assert re.search(f": {re.escape(score[0])} +{score[1]}", printed(study.results, model=study.model))
 
 
 def test_inside_the_methods_leaves_out_the_baseline():

@@ -9,16 +9,19 @@ from rich.console import Console, Group, JustifyMethod, RenderableType
 from rich.table import Table as Grid
 from rich.text import Text
 
+from oddsmith.exports.points import build_card
 from oddsmith.methods.details import Coefficient
 from oddsmith.metrics.catalogue import METRICS
 from oddsmith.metrics.estimate import Estimate
 from oddsmith.metrics.sample_size import SampleSize
+from oddsmith.model.schema import ModelFile
 from oddsmith.report import caps, names, text
 from oddsmith.report.document import Row, Table, Tone
 from oddsmith.report.sections import (
     associations,
     comparison,
     effects,
+    equation,
     external,
     follow_up,
     patients,
@@ -41,14 +44,16 @@ FEWEST_RATIOS = 6
 LONGEST_REMARK = 200
 
 
-def summary(results: Results | SampleSize, files: Sequence[Path] = ()) -> RenderableType:
-    """What was read, what was found and where the files are."""
+def summary(
+    results: Results | SampleSize, files: Sequence[Path] = (), model: ModelFile | None = None
+) -> RenderableType:
+    """What was read, what was found and where the files are. Given its model, a point score is written out."""
     written = _files(files)
     match results:
         case SampleSize():
             parts = _sample_size(results)
         case FitResults():
-            parts = _fit(results, SCREEN_LINES - _height(written))
+            parts = _fit(results, model, SCREEN_LINES - _height(written))
         case ExternalResults():
             parts = _external(results)
         case SeverityResults() | ViralLoadResults():
@@ -155,12 +160,25 @@ def _beyond(results: ModelResults) -> Iterator[RenderableType]:
         yield _line(rivals.in_words(*each))
 
 
-def _fit(results: FitResults, lines: int) -> list[RenderableType]:
+def _fit(results: FitResults, model: ModelFile | None, lines: int) -> list[RenderableType]:
     details = effects.saved_details(results)
     before = [*_data(results), *_points(effects.remarks(details), most=2), Text()]
     after = [Text(), *_validation(results), *_closing(results)]
     room = lines - _height([*before, *after]) - 1
-    return [*before, *_odds_ratios(results, room), *after]
+    middle = _score(model) if model and equation.is_score(model) else _odds_ratios(results, room)
+    return [*before, *middle, *after]
+
+
+def _score(model: ModelFile) -> Iterator[RenderableType]:
+    card = build_card(model)
+    rows = [
+        Row([text.shorten(f"{equation.title(model, term)}: {answer}", SCREEN_WIDTH - 10), str(points)])
+        for question, term in zip(card.questions, model.terms, strict=True)
+        for answer, points in question.answers
+        if points
+    ]
+    yield _grid(Table("", ["The score", "Points"], rows))
+    yield _line("Other answers score 0. The report has blanks, and the risk of each total.", "dim")
 
 
 def _height(parts: Sequence[RenderableType]) -> int:
@@ -174,7 +192,7 @@ def _odds_ratios(results: FitResults, room: int) -> Iterator[RenderableType]:
         title = "Adjusted, by plain logistic regression"
         drawn = effects.saved_details(results).curves
         curved = text.listing((names.label(results, curve.column) for curve in drawn), 4)
-        remarks = [curved and f"The risk model itself has a curve for {curved}: see the report."]
+        remarks = [curved and f"The risk model has curves instead for {curved}."]
     else:
         details, found = effects.saved_details(results), effects.contrasts(results)
         title, remarks = (

@@ -13,7 +13,8 @@ def section(results: ModelResults) -> Section:
         f"{key} is {text.metric(metrics, key, names.blank(results))}"
         for key in ("sensitivity", "specificity")
     )
-    figures = zip(("decision", "decision_added"), rivals.named(results) or [None], strict=False)
+    compared = zip(("decision", "decision_added"), rivals.named(results), strict=False)
+    figures = [curves.decision(results, *each) for each in compared] or [curves.decision(results, "decision")]
     return Section.of(
         "usefulness",
         "Usefulness",
@@ -21,7 +22,7 @@ def section(results: ModelResults) -> Section:
             f"At the saved threshold, a risk of {text.risk(results.threshold)}, {shares}. A lower one catches "
             "more events and flags more patients; the right one depends on what a flag costs and what a miss costs."
         ),
-        *(curves.decision(results, name, rival) for name, rival in figures),
+        *figures,
         _workloads(results),
     )
 
