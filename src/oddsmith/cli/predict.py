@@ -33,7 +33,7 @@ def command(
     from pathlib import Path
 
     from oddsmith.files import refuse_overwrite
-    from oddsmith.model.predict import caveats, predict_to
+    from oddsmith.model.predict import predict_to
     from oddsmith.saved import load_model
     from oddsmith.tables.names import counted
 
@@ -44,16 +44,7 @@ def command(
     summary = predict_to(loaded, data, sys.stdout.buffer if out is None else out, **given)
     sys.stdout.flush()
 
-    lines = [note.message for note in summary.notes] + summary.flow + caveats(loaded)
-    event = f"of {loaded.event_name}" if loaded.event_name else f"that {loaded.outcome!r} is {loaded.event!r}"
-    lines.append(
-        f"Scored {summary.rows - summary.unscored:,} of {counted(summary.rows, 'row')} for the risk "
-        f"{event}, which is predicted from a risk of {loaded.threshold:.3g}."
-    )
-    if summary.unscored:
-        lines.append(f"{counted(summary.unscored, 'row')} got no risk; `flags` says why.")
-    if summary.flagged:
-        lines.append(f"{counted(summary.flagged, 'row')} got a risk with a caution in `flags`.")
+    lines = summary.lines(loaded)
     if out is not None:
         lines.append(f"Wrote {counted(summary.written, 'row')} to {out}.")
     print("\n".join(lines), file=sys.stderr)

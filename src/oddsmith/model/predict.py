@@ -20,7 +20,7 @@ from oddsmith.model.scoring import Patients, flag_texts, score, stream_patients
 from oddsmith.records.export import files_of, for_columns, is_export
 from oddsmith.tables.distinct import Distinct
 from oddsmith.tables.frames import with_index
-from oddsmith.tables.names import matching
+from oddsmith.tables.names import counted, matching
 from oddsmith.tables.options import ReadOptions
 from oddsmith.tables.source import cells_of
 from oddsmith.tables.write import numbers_if_lossless, output_format, write_batches, write_csv
@@ -44,6 +44,20 @@ class Summary:
     flow: list[str] = field(default_factory=list)
     """For an export, how its patients came down to those who are due."""
     as_of: dt.date | None = None
+
+    def lines(self, model: ModelFile) -> list[str]:
+        """What the terminal and the app say of the run."""
+        lines = [note.message for note in self.notes] + self.flow + caveats(model)
+        event = f"of {model.event_name}" if model.event_name else f"that {model.outcome!r} is {model.event!r}"
+        lines.append(
+            f"Scored {self.rows - self.unscored:,} of {counted(self.rows, 'row')} for the risk "
+            f"{event}, which is predicted from a risk of {model.threshold:.3g}."
+        )
+        if self.unscored:
+            lines.append(f"{counted(self.unscored, 'row')} got no risk; `flags` says why.")
+        if self.flagged:
+            lines.append(f"{counted(self.flagged, 'row')} got a risk with a caution in `flags`.")
+        return lines
 
 
 def caveats(model: ModelFile) -> list[str]:
