@@ -226,3 +226,38 @@ def test_inputs_are_never_overwritten(predict, tmp_path, name):
 def test_something_that_is_not_a_table():
     with pytest.raises(InputError, match="Cannot read a list"):
         MODEL.predict([80, "male"])
+
+
+def test_extrapolating_gives_a_risk_and_keeps_the_flag(predict):
+    content = "weight_kg,sex\n210,male\n80,other\n"
+    far, unseen = rows(predict(content, "--extrapolate").out)
+    assert float(far["risk"]) == risk(210, 0) and "far outside" in far["flags"] and not unseen["risk"]
+    assert not rows(predict(content).out)[0]["risk"]
+
+
+def test_only_the_chosen_columns_are_given(predict):
+    content = "id,Phone,weight_kg,sex,site\n1,0772,80,male,A\n"
+    [row] = rows(predict(content, "--columns", "phone,id", "--top", 1, "--by", "site").out)
+    assert list(row) == ["Phone", "id", "risk", "predicted", "flags"] and float(row["risk"]) == risk(80, 0)
+    assert "Did you mean 'Phone'" in predict(content, "--columns", "fone").err
+
+
+def test_a_list_has_a_sheet_for_each_group_and_reasons_in_words(predict, tmp_path):
+    long = "St Mary's [A/B] &G &[Picture] " + "x" * 300
+    lines = ["=1+1,60,male,North", "002,90,female,north ", "003,75,male,North", "004,80,other,North"]
+    lines += [f"005,70,male,{long}", f"006,70,male,{long}y", "007,70,male,", "008,70,male,History"]
+    content = "\n".join(["id,weight_kg,sex,site", *lines])
+    model = with_weight(label="Weight", unit="kg")
+    assert predict(content, "--top", 3, "--by", "site", "--out", tmp_path / "a.xlsx", model=model).code == 0
+    book = openpyxl.load_workbook(tmp_path / "a.xlsx")
+    assert book.sheetnames[:3] == ["No site", "History (2)", "north"] and len(book.sheetnames) == 5
+    assert list(book["north"].values) == [
+        ("id", "Risk of died = yes", "What raises it", "Check", "Notes"),
+        ("002", risk(90, 0.5), "Weight: 90 kg; Sex: female", None, None),
+        ("003", risk(75, 0), "Weight: 75 kg", None, None),
+        ("=1+1", risk(60, 0), None, None, None),
+        ("004", "Not scored", None, "sex: unseen level 'other'", None),
+    ]
+    sheet = book["north"]
+    assert (sheet["B2"].number_format, sheet["A4"].data_type, sheet.print_title_rows) == ("0%", "s", "$1:$1")
+    assert book.worksheets[-1].oddHeader.left.text

@@ -1,6 +1,8 @@
 import csv
 import datetime as dt
 import os
+import subprocess
+import sys
 
 import openpyxl
 import polars as pl
@@ -68,3 +70,27 @@ def test_a_closed_pipe_is_reported_as_one():
 def test_an_unknown_suffix_is_refused(tmp_path):
     with pytest.raises(InputError, match=r"End its name with \.csv"):
         write_table(pl.DataFrame({"x": [1]}), tmp_path / "a.xls")
+
+
+FULL_DISK = """
+import resource, sys
+import numpy as np, polars as pl
+from oddsmith.errors import InputError
+from oddsmith.tables.write import write_batches
+
+resource.setrlimit(resource.RLIMIT_FSIZE, (30_000, 30_000))
+for name in ("a.xlsx", "a.parquet", "a.csv", "a.csv.gz"):
+    for rows, batches in ((9000, 1), (1000, 9)):
+        try:
+            write_batches([pl.DataFrame({"x": np.random.rand(rows)}) for _ in range(batches)], name)
+        except InputError as error:
+            print(error)
+"""
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="It has no limit on the size of a file.")
+def test_a_full_disk_is_a_plain_error_and_leaves_nothing_behind(tmp_path):
+    (tmp_path / "a.xlsx").write_text("before")
+    done = subprocess.run([sys.executable, "-c", FULL_DISK], cwd=tmp_path, capture_output=True, text=True)
+    assert done.stdout.count("Cannot write a.") == 8 and not done.stderr
+    assert [(file.name, file.read_text()) for file in tmp_path.iterdir()] == [("a.xlsx", "before")]

@@ -120,11 +120,9 @@ def _until(timeline: Timeline, rule: OutcomeRule, now: np.ndarray, horizon: floa
         records, scope = timeline.of_records(linked.dated[table], None, np.where(open_ended, np.inf, until))
         met = scope.where(condition)
         happened = records.day_of("first", met)
-        if (
-            met.any()
-            and np.array_equal(met, ~np.isnan(happened)[records.patient])
-            and not (happened > today).any()
-        ):
+        ever = ~np.isnan(happened)
+        unchanging = met.sum() > 2 * ever.sum() and np.array_equal(met, ever[records.patient])
+        if unchanging and 2 * (happened <= today).sum() > ever.sum():
             message = (
                 f"{rule.text!r} holds in all of a patient's records or in none, so it does not say when the event "
                 "happened. If it happened at `until`, leave `from` out of [outcome]."
