@@ -1,5 +1,6 @@
 """`fit`, `validate` and `reproduce`: results joined to their views."""
 
+import datetime as dt
 import html
 import os
 import warnings
@@ -102,7 +103,7 @@ class Study(Scorer, Generic[Kind]):
 
         screen = Console(width=100, color_system=None, force_jupyter=False)
         with screen.capture() as captured:
-            screen.print(summary(self.results))
+            screen.print(summary(self.results, model=self.model))
         return captured.get()
 
     def _repr_html_(self) -> str:
@@ -131,6 +132,8 @@ def fit(
     subgroups: Names | None = None,
     sites: str | None = None,
     time: str | None = None,
+    recipe: PathLike | Mapping[str, Any] | None = None,
+    as_of: str | int | dt.date | None = None,
     model: str | None = None,
     compare: Names | None = None,
     folds: int | None = None,
@@ -210,6 +213,10 @@ def validate(
     event: str | float | bool | None = None,
     event_at_least: float | None = None,
     update: Literal["intercept", "slope"] | None = None,
+    time: str | None = None,
+    every: Literal["month", "quarter", "year"] | None = None,
+    since: str | dt.date | None = None,
+    as_of: str | int | dt.date | None = None,
     group: str | None = None,
     subgroups: Names | None = None,
     seed: int | None = None,

@@ -17,7 +17,12 @@ def command(*, out: Path = Path("oddsmith-demo")) -> None:
     """
     run_and_report(
         lambda progress: oddsmith.fit(
-            demo.PATH, demo.OUTCOME, labels=demo.LABELS, compare="papers", progress=progress
+            demo.PATH,
+            demo.OUTCOME,
+            labels=demo.LABELS,
+            event_name="disease progression",
+            compare="papers",
+            progress=progress,
         ),
         out,
         (),

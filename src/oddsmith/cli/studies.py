@@ -31,4 +31,4 @@ def run_and_report(
         study = run(progress)
         progress("Writing the report", 0, 1)
         files = study.save(out)
-    console().print(summary(study.results, files))
+    console().print(summary(study.results, files, study.model))

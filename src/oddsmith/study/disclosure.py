@@ -105,6 +105,9 @@ class Disclosure:
             changes |= self._of_fit(results)
         if isinstance(results, ExternalResults):
             changes["unscored"] = {reason: self.count(count) for reason, count in results.unscored.items()}
+            if drift := results.drift:
+                periods = list(map(self._stratum, drift.periods))
+                changes["drift"] = replace(self._counted(drift, "undated"), periods=periods)
             # A share, or the mean of a 0/1 number, is a count.
             counted = {row.column for row in results.table_one if row.kind == "level"}
             changes["shifts"] = [

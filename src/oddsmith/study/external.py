@@ -8,7 +8,6 @@ from typing import Any
 import numpy as np
 
 from oddsmith.cohort.cohort import Cohort, Data, strata
-from oddsmith.cohort.new_patients import new_patients
 from oddsmith.errors import InputError
 from oddsmith.inputs.codes import is_gap
 from oddsmith.methods.recalibration import calibration_line
@@ -18,9 +17,11 @@ from oddsmith.model.schema import ModelFile
 from oddsmith.model.terms import scaled
 from oddsmith.model.threshold import ThresholdRule
 from oddsmith.numerics.link import expit, logit
-from oddsmith.study import verdict
+from oddsmith.resampling.weights import Weighting
+from oddsmith.study import over_time, verdict
 from oddsmith.study.describe import describe
 from oddsmith.study.disclosure import ROUNDING, Disclosure
+from oddsmith.study.from_records import patients_to_test
 from oddsmith.study.options import ExternalOptions
 from oddsmith.study.results import ExternalResults, Shift, Update
 from oddsmith.threads import using_cores
@@ -33,7 +34,7 @@ def run_validation(
     model: ModelFile, source: Any, options: ExternalOptions
 ) -> tuple[ExternalResults, ModelFile | None]:
     """The results, and the recalibrated model if `options.update` asks for one."""
-    new = new_patients(model, source, options)
+    new, built, time = patients_to_test(model, source, options)
     cohort, frame = new.cohort, new.cohort.frame
     _refuse_training_rows(model, cohort)
     held = HeldOut(new.log_odds, expit(new.log_odds) >= model.threshold, np.zeros(frame.rows, np.int16))
@@ -59,10 +60,17 @@ def run_validation(
         shifts=[shift for column in model.inputs for shift in _shifts(column, frame.arrays[column.name])],
         unscored=new.unscored,
         update=update,
+        timing=built.timing if built else "",
+        drift=over_time.drift(cohort, held, Weighting(), time, options.every or "quarter", options.seed)
+        if time
+        else None,
     )
     results = Disclosure(options.hide_counts_under).results(results)
     found = verdict.of_validation(
-        results, calibrated=model.calibrated, remedy=_remedy(new.log_odds, frame.y, cohort.weights)
+        results,
+        calibrated=model.calibrated,
+        remedy=_remedy(new.log_odds, frame.y, cohort.weights),
+        more=over_time.reasons(results.drift),
     )
     return replace(results, verdict=found), _updated(model, update, results.data) if update else None
 

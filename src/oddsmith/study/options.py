@@ -1,6 +1,6 @@
 """Every option of a study. `study.toml` is these, written out."""
 
-from typing import Annotated, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, Field, field_validator, model_validator
 
@@ -9,6 +9,8 @@ from oddsmith.errors import suggest
 from oddsmith.methods.catalogue import METHODS, SAVED_MODELS
 from oddsmith.methods.options import MethodOptions
 from oddsmith.options import PAIRS, Names, Options, core_limit
+from oddsmith.records.options import RecipeOptions, TimeOptions
+from oddsmith.records.recipe import OUTCOME
 
 PAPERS = ("weighted-chi2", "stepwise", "naive-bayes")
 
@@ -84,8 +86,13 @@ class ReportOptions(OutputOptions):
     """COL=10: give this column's odds ratio per so many units. If unset, the power of ten nearest its SD."""
 
 
-class StudyOptions(RunOptions, ReportOptions, ValidationOptions, TableOptions):
+class StudyOptions(RunOptions, ReportOptions, RecipeOptions, ValidationOptions, TableOptions):
     """A whole study."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _outcome_of_a_recipe(cls, given: dict[str, Any]) -> dict[str, Any]:
+        return {"outcome": OUTCOME} | given if given.get("recipe") else given
 
     @model_validator(mode="after")
     def _has_outcome(self) -> Self:
@@ -99,7 +106,7 @@ class StudyOptions(RunOptions, ReportOptions, ValidationOptions, TableOptions):
         )
 
 
-class ExternalOptions(OutputOptions, NewPatientOptions):
+class ExternalOptions(OutputOptions, TimeOptions, NewPatientOptions):
     """External validation."""
 
     update: Literal["intercept", "slope"] | None = None

@@ -18,6 +18,7 @@ from oddsmith.metrics.net_benefit import DecisionCurve
 from oddsmith.metrics.pooling import Pooled
 from oddsmith.metrics.sample_size import SampleSize
 from oddsmith.model.threshold import ThresholdRule
+from oddsmith.validation.drift import Drift
 from oddsmith.validation.incidence import FollowUpSummary
 from oddsmith.validation.results import (
     Baselines,
@@ -100,6 +101,8 @@ class Results:
     caveats: list[str] = field(default_factory=list)
     """Limits of the data that every view must state."""
     cohort_flow: CohortFlow | None = None
+    timing: str = ""
+    """How a recipe built the table from dated records, in words."""
     labels: dict[str, str] = field(default_factory=dict)
     units: dict[str, str] = field(default_factory=dict)
     event_name: str = ""
@@ -250,3 +253,4 @@ class ExternalResults(ModelResults):
     unscored: dict[str, int]
     """Rows that got no risk, by reason."""
     update: Update | None
+    drift: Drift | None = None

@@ -51,7 +51,15 @@ def run_study(
     workers = Workers(given.jobs, given.scheduler, progress)
     workers.check()
     with using_cores(given.jobs):
-        return _run(load_cohort(source, given), given, workers)
+        if given.recipe is None:
+            if given.as_of is not None:
+                raise InputError("--as-of needs --recipe.")
+            return _run(load_cohort(source, given), given, workers)
+        from oddsmith.study.from_records import training_cohort
+
+        cohort, built = training_cohort(source, given.recipe, given)
+        results, model = _run(cohort, given, workers)
+        return replace(results, timing=built.timing), model.model_copy(update={"recipe": built.recipe})
 
 
 def _run(cohort: Cohort, given: StudyOptions, workers: Workers) -> tuple[FitResults, ModelFile]:

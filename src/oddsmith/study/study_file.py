@@ -14,6 +14,7 @@ import tomli_w
 from oddsmith import __version__
 from oddsmith.errors import InputError, OddsmithWarning
 from oddsmith.files import PathLike
+from oddsmith.records.export import files_of
 
 FORMAT_VERSION = 1
 HEADER = "# Repeat this study with: oddsmith fit --study study.toml --out DIR\n"
@@ -32,13 +33,13 @@ CHANGES = {
 
 def data_fingerprint(source: Any) -> dict[str, str]:
     """Where the data is and what it held; nothing for a data frame or standard input."""
-    if not isinstance(source, str | os.PathLike) or not Path(source).is_file():
+    if not isinstance(source, str | os.PathLike) or not (Path(source).is_file() or Path(source).is_dir()):
         return {}
-    with Path(source).open("rb") as file:
-        return {
-            "data": str(Path(source).resolve()),
-            "data_sha256": hashlib.file_digest(file, "sha256").hexdigest(),
-        }
+    digest = hashlib.sha256()
+    for path in files_of(source):  # One file, unless it is an export's folder.
+        with path.open("rb") as file:
+            hashlib.file_digest(file, lambda: digest)
+    return {"data": str(Path(source).resolve()), "data_sha256": digest.hexdigest()}
 
 
 def study_toml(fingerprint: dict[str, str], options: dict[str, Any], folder: Path) -> str:
@@ -95,7 +96,7 @@ def read_study(path: PathLike, data: Any = None) -> tuple[Any, dict[str, Any]]:
     if not isinstance(named, str):
         raise InputError(f"{path} names no data file. Give one: oddsmith fit DATA --study {path}")
     source = Path(path).resolve().parent / named
-    if not source.is_file():
+    if not source.exists():
         raise InputError(
             f"{path} names the data file {source}, which is not there. Give it: oddsmith fit DATA --study {path}"
         )
