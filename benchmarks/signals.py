@@ -86,9 +86,11 @@ def adjusted(store):
         rows = faers.cohort(
             store, exposure="denosumab", outcome_reaction=[pair["reaction"]], add="year"
         ).table
-        levels = (
-            rows.select("sex", "year", band=pl.col("age").clip(0, 90) // 5).cast(pl.String).fill_null("?")
-        )
+        rows = rows.with_columns(band=pl.col("age").clip(0, 90) // 5)
+        # A level with no event would keep the peer iterating, and changes no answer.
+        for covariate in ("band", "sex", "year"):
+            rows = rows.filter(pl.col("reaction").max().over(covariate) == 1)
+        levels = rows.select("sex", "year", "band").cast(pl.String).fill_null("?")
         design = levels.to_dummies(drop_first=True).with_columns(intercept=1, exposed=rows["exposed"])
         model = sm.Logit(rows["reaction"].to_numpy(), design.cast(pl.Float64).to_numpy(), check_rank=False)
         peer = timing.call(lambda model=model: model.fit(disp=False), repeats=1)
@@ -96,7 +98,7 @@ def adjusted(store):
         gaps.append(np.abs([pair[f"adjusted_ror{end}"] for end in ("", "_low", "_high")] / theirs - 1).max())
         seconds += peer.seconds * REACTIONS / SAMPLE
     assert max(gaps) < 1e-6
-    task = f"`faers.signals`, one drug's {found.height:,} reactions, adjusted, from a store of {rows.height:,} cases"
+    task = f"`faers.signals`, one drug's {found.height:,} reactions, adjusted, from a store of {ours.result.flow.steps[-1].remaining:,} cases"
     peers = {f"statsmodels, {REACTIONS:,} fits, from the time of {SAMPLE}": timing.Timed(seconds, 0)}
     return timing.compare(
         task, ours, peers, agreement=f"ratios and limits within {max(gaps):.0e}", at_least=100
