@@ -38,7 +38,8 @@ def test_a_skewed_lab_gets_its_true_risks():
 
 def test_a_u_shape_is_calibrated_at_both_ends():
     table = pl.read_csv(shared("faults/verdict/ushape.csv")).rename({"died": "y"}).sort("sodium")
-    risk = fitted(table)[1]
+    fit, risk = fitted(table)
+    assert "rises and falls along sodium," in fit.details.notes[0]
     for rows in np.array_split(np.arange(len(table)), 10):
         assert abs((table["y"].to_numpy() - risk)[rows].sum()) < 3 * np.sqrt(risk[rows] @ (1 - risk[rows]))
 
@@ -49,6 +50,7 @@ def test_every_way_of_holding_the_columns_gives_one_model(monkeypatch):
     table = patients(900, gaps=0.1).with_columns(
         *(pl.Series(f"dx{at}", 3 - 2 * own, nan_to_null=True) for at, own in enumerate(flags[5:])),
         *(pl.Series(f"rx{at}", own, nan_to_null=True).cast(pl.String) for at, own in enumerate(flags[:5])),
+        tick=pl.when(pl.Series(rng.random(900) < 0.05)).then(pl.lit("Y")),
         code=pl.Series(rng.integers(60, size=900)).cast(pl.String),
     )
 
@@ -58,7 +60,7 @@ def test_every_way_of_holding_the_columns_gives_one_model(monkeypatch):
         fit, risk = fitted(table, weights=np.arange(900) % 3)
         return [*risk, *(figure for row in fit.details.coefficients[1:] for figure in (row.estimate, row.se))]
 
-    as_usual, all_sparse = answer(), answer(DENSE_DUMMY_CELLS=0)
+    as_usual, all_sparse = answer(), answer(DENSE_DUMMY_CELLS=0, MOST_DUMMY_CELLS=0)
     joint_codes, dense = answer(FEWEST_RARE_FLAGS=99, LONG_CATEGORY=99), answer(DENSE_DUMMY_CELLS=1e9)
     assert_allclose([as_usual, all_sparse, joint_codes], [dense] * 3, atol=1e-8)
 
@@ -78,6 +80,18 @@ def test_the_saved_terms_are_the_fit_and_the_odds_ratios_are_theirs():
     assert_allclose(
         model.decision_function(along)[1:] - model.decision_function(along)[0], curve.effect, atol=1e-9
     )
+
+
+@pytest.mark.parametrize("tick", ["Y", 1])
+def test_a_column_that_is_ticked_or_blank_is_a_flag(tick):
+    table = patients(500)
+    fit, risk = fitted(table.with_columns(smoker=pl.when(pl.col("smoker") == "yes").then(pl.lit(tick))))
+    expected, expected_risk = fitted(table)
+    assert_allclose(risk, expected_risk, atol=1e-9)
+    row, other = (
+        next(r for r in one.details.coefficients if r.column == "smoker") for one in (fit, expected)
+    )
+    assert (row.kind, row.reference, row.estimate) == ("gap", str(tick), pytest.approx(-other.estimate))
 
 
 def test_bands_interactions_and_balance():

@@ -1,6 +1,6 @@
 """All of a frame's numbers side by side, so that a resample describes thousands of them in a few array operations.
 
-A category of two levels counts as a number that is 0 or 1.
+A category of two levels counts as a number that is 0 or 1, and so does a column that is ticked or left blank.
 """
 
 from dataclasses import dataclass
@@ -10,7 +10,7 @@ import numpy as np
 
 from oddsmith.encoding.columns import Categorical, Numeric, Plain
 from oddsmith.encoding.frame import Frame
-from oddsmith.inputs.codes import GAP
+from oddsmith.encoding.levels import FEWEST_GAPS
 
 # These stand for a column's distribution: 0.5%, 1.5%, and so on to 99.5%.
 SHARES = (np.arange(100) + 0.5) / 100
@@ -41,6 +41,7 @@ class Numbers:
 
     def __init__(self, frame: Frame) -> None:
         self.columns = [column for column in frame.plain if is_number(column)]
+        self.ticked = {at for at, column in enumerate(self.columns) if _is_ticked(column)}
         ranked = [_ranked(column) for column in self.columns]
         self._values = np.concatenate([np.empty(0), *(part for own, _ in ranked for part in (own, [0.0]))])
         sizes = np.array([len(own) + 1 for own, _ in ranked], np.intp)
@@ -55,8 +56,10 @@ class Numbers:
         self._usual = np.array([self._starts[at] + flags[at].argmax() for at in self.rare], np.intp)
         self.usual = self._values.take(self._usual)
         """The value that each rare flag nearly always has."""
-        self.values = np.array([_as_floats(self.columns[at]) for at in self.dense]).reshape(-1, frame.rows)
+        self.values = np.empty((len(self.dense), frame.rows))
         """(dense numbers, rows), with NaN for a gap."""
+        for out, at in zip(self.values, self.dense, strict=True):
+            np.append(ranked[at][0], np.nan).take(ranked[at][1], out=out, mode="clip")
         if len(self.rare):
             self._unusual = self._unusual_slots([ranked[at][1] for at in self.rare], frame.rows)
 
@@ -124,14 +127,18 @@ def numbers_of(frame: Frame) -> Numbers:
 
 
 def is_number(column: Plain) -> bool:
-    return isinstance(column, Numeric) or len(column.levels) == 2
+    return isinstance(column, Numeric) or len(column.levels) == 2 or _is_ticked(column)
+
+
+def _is_ticked(column: Plain) -> bool:
+    """It has one value, so that all it tells is whether that is there."""
+    return (
+        len(column.gaps) >= FEWEST_GAPS
+        and len(column.ranked[0] if isinstance(column, Numeric) else column.levels) == 1
+    )
 
 
 def _ranked(column: Plain) -> tuple[np.ndarray, np.ndarray]:
-    return column.ranked if isinstance(column, Numeric) else (np.arange(2.0), column.slots.astype(np.intp))
-
-
-def _as_floats(column: Plain) -> np.ndarray:
-    return (
-        column.values if isinstance(column, Numeric) else np.where(column.codes == GAP, np.nan, column.codes)
-    )
+    """Its distinct values, and each row's place among them. A blank beside ticks is 1."""
+    distinct, places = column.ranked if isinstance(column, Numeric) else (np.arange(2.0), column.slots)
+    return np.arange(2.0) if _is_ticked(column) else distinct, places.astype(np.intp, copy=False)

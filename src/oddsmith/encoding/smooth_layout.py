@@ -21,7 +21,10 @@ MOST_VALUES_OF_A_LINE = 5
 # Curves are left out where their columns would outnumber both this and the rarer outcome.
 CURVE_COLUMNS = 200
 LONG_CATEGORY = 40
-BLOCK_CELLS = 1 << 13
+# Joint codes are tabulated in pairs, and sparse products are slow, so dense dummies then serve while memory allows.
+MOST_JOINED = 100
+MOST_DUMMY_CELLS = 1 << 24
+BLOCK_CELLS = 1 << 14
 
 
 class Kind(IntEnum):
@@ -159,9 +162,11 @@ class SmoothLayout:
         found = sorted((one for one in found if len(one[1].names) > 1), key=lambda one: len(one[1].names))
         short = [one for one in found if len(one[1].names) < LONG_CATEGORY]
         long = found[len(short) :]
-        if len(self.rows) * sum(len(grouping.names) for _, grouping in short) <= DENSE_DUMMY_CELLS:
+        cells = len(self.rows) * sum(len(grouping.names) for _, grouping in short)
+        any_sparse = bool(long or len(self.numbers.rare))
+        if cells <= (MOST_DUMMY_CELLS if any_sparse or len(short) > MOST_JOINED else DENSE_DUMMY_CELLS):
             return [short, [], long]
-        return [[], [], found] if long or len(self.numbers.rare) else [[], short, []]
+        return [[], [], found] if any_sparse else [[], short, []]
 
     def _add_category(self, column: Categorical, grouping: Grouping) -> tuple[np.ndarray, int]:
         """Each training row's column among the category's own, and how many those are."""

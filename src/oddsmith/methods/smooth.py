@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from oddsmith.encoding.columns import Categorical, Product
+from oddsmith.encoding.columns import Categorical, Plain, Product
 from oddsmith.encoding.derived import with_interactions
 from oddsmith.encoding.levels import NO_GROUP
 from oddsmith.encoding.smooth_layout import Category, Kind, NumberSet, SmoothLayout
@@ -59,16 +59,18 @@ def _parts(layout: SmoothLayout, coefficients: np.ndarray) -> Iterator[Part]:
         yield from _number_parts(layout, own, coefficients)
     entered = {member for own in layout.sets for member in own.members.tolist()}
     for member in layout.gaps.keys() - entered:
-        # The column has one value, so that only whether it is there can matter.
-        column, effect = layout.numbers.columns[member], float(coefficients[layout.gaps[member]])
-        if isinstance(column, Categorical):
-            yield 0.0, levels_term(column, np.zeros(2), 0.0).model_copy(update={"missing": effect})
-        else:
-            yield 0.0, LinearTerm(inputs=column.inputs, center=0.0, slope=0.0, missing=effect)
+        yield 0.0, _gap_term(layout.numbers.columns[member], float(coefficients[layout.gaps[member]]))
     for category in layout.categories:
         yield _category_part(category, coefficients[category.span])
     for one in layout.interactions:
         yield 0.0, interaction_term(one.column, coefficients[one.span] / one.scale)
+
+
+def _gap_term(column: Plain, effect: float) -> Term:
+    """For a column of one value, of which only its absence can matter."""
+    if isinstance(column, Categorical):
+        return levels_term(column, np.append(np.zeros(len(column.levels)), effect), 0.0)
+    return LinearTerm(inputs=column.inputs, center=0.0, slope=0.0, missing=effect)
 
 
 def _number_parts(layout: SmoothLayout, own: NumberSet, coefficients: np.ndarray) -> Iterator[Part]:
@@ -87,6 +89,9 @@ def _number_parts(layout: SmoothLayout, own: NumberSet, coefficients: np.ndarray
         limits, *(figure.tolist() for figure in figures), strict=True
     ):
         column, average = layout.numbers.columns[member], missing
+        if member in layout.numbers.ticked:
+            yield level - slope * center, _gap_term(column, slope)
+            continue
         if member in layout.gaps:
             missing += float(coefficients[layout.gaps[member]])
         if isinstance(column, Categorical):

@@ -75,6 +75,13 @@ def describe(
             curve for own in layout.sets if own.shapes.width > 1 for curve in _curves(layout, own, measure)
         ],
     )
+    turning = [
+        c.column for c in details.curves if min(c.low[0], c.low[-1]) > 0 or max(c.high[0], c.high[-1]) < 0
+    ]
+    if turning:
+        details.notes.append(
+            f"Risk both rises and falls along {named(turning)}, which one odds ratio hides. See the curves."
+        )
     used = {row.column for row in table}
     if constant := [name for name in order if name not in used]:
         details.aliased = constant
@@ -91,7 +98,10 @@ def _odds_ratios(layout: SmoothLayout) -> Iterator[_Rows]:
         names: list = []
         for at, member in enumerate(own.members.tolist()):
             column = columns[member]
-            if isinstance(column, Categorical):
+            if member in layout.numbers.ticked:
+                value = column.levels[0] if isinstance(column, Categorical) else f"{column.ranked[0][0]:g}"
+                names.append((column.name, GAP_LEVEL, "gap", value, None))
+            elif isinstance(column, Categorical):
                 first = layout.reference(member)
                 ends[at] = first, 1 - first
                 names.append((column.name, column.levels[1 - first], "level", column.levels[first], None))
