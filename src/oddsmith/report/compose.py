@@ -8,6 +8,7 @@ from oddsmith.report.document import Block, Document, Paragraph, Points, Section
 from oddsmith.report.sections import (
     associations,
     comparison,
+    drift,
     effects,
     equation,
     external,
@@ -121,6 +122,7 @@ def _external(results: ExternalResults) -> Parts:
         ),
         performance.section(results),
         transport.section(results),
+        drift.section(results),
         usefulness.section(results),
         external.updating(results),
         methods.of_validation(results),

@@ -107,7 +107,9 @@ def _chart(chart: Chart, ax: Axes, longest_label: int = 70) -> None:
     if named:
         # Given in so many words, a label is kept even if it starts with an underscore.
         artists, labels = zip(*named, strict=True)
-        place = {"loc": "upper left", "bbox_to_anchor": (0, -0.17)} if chart.height > 0.5 else {"loc": "best"}
+        place = (
+            {"loc": "upper left", "bbox_to_anchor": (-0.16, -0.2)} if chart.height > 0.5 else {"loc": "best"}
+        )
         legend = ax.legend(
             artists, labels, frameon=False, fontsize=SIZE, handlelength=3, borderaxespad=0, **place
         )

@@ -20,6 +20,7 @@ from oddsmith.report.document import Row, Table, Tone
 from oddsmith.report.sections import (
     associations,
     comparison,
+    drift,
     effects,
     equation,
     external,
@@ -277,6 +278,7 @@ def _external(results: ExternalResults) -> list[RenderableType]:
     metrics = results.validation.get(results.model, {})
     keys = ("auc", "brier", "calibration_slope", "calibration_intercept", "observed_expected")
     rows = [Row([METRICS[key].label, text.metric(metrics, key)]) for key in keys]
+    changes = external.in_words(results), drift.in_words(results.drift) if results.drift else ""
     return [
         *_data(results),
         *_points([("caution", each) for each in unscored], most=4),
@@ -284,7 +286,7 @@ def _external(results: ExternalResults) -> list[RenderableType]:
         _grid(Table("", [f"{names.own_model(results)}, unchanged", "Estimate (95% CI)"], rows)),
         *_beyond(results),
         _flagging(results),
-        *map(_line, filter(None, [external.in_words(results)])),
+        *(_line(each) for each in changes if each),
         *([_line(f"Updated model: {external.formula(results.update)}")] if results.update else []),
         *_closing(results),
     ]

@@ -50,7 +50,7 @@ TONES = {"good": "", "caution": "Caution: ", "bad": "Problem: ", "note": ""}
 RULE = 'w:val="single" w:sz="6" w:color="7B8591"'
 SHORT_TABLE = 24
 DENSE_SIZE = 7.5
-PAIRED_SCALE = 0.8
+PAIRED_SCALE = 0.79
 CELL_MARGIN = 'w:w="50" w:type="dxa"'
 
 
@@ -203,6 +203,7 @@ class Writer:
             paragraph = self._paragraph("", cell=cell)
             paragraph.paragraph_format.keep_with_next = bool(note)
             picture = paragraph.add_run().add_picture(io.BytesIO(page))
+            picture._inline.attrib.update({"distL": "0", "distR": "0"})
             picture._inline.docPr.set("descr", text.plain(block.title))
         if note:
             self._paragraph(note, "Note", cell)
@@ -232,7 +233,8 @@ class Writer:
                 content = row.cells[column] if column < len(row.cells) else ""
                 self._cell(paragraph, content, row.strong, column in table.prose, _is_dense(table))
                 paragraph.paragraph_format.keep_with_next = together or None
-                if indented and not column:
+                follows_number = column and column in table.prose and column - 1 not in table.prose
+                if follows_number or (indented and not column):
                     paragraph.paragraph_format.left_indent = Mm(4)
                 if not position:
                     cell._tc.get_or_add_tcPr().append(_xml("tcBorders", inside=f"<w:bottom {RULE}/>"))

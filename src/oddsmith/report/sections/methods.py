@@ -7,7 +7,7 @@ from oddsmith.methods.details import Details
 from oddsmith.model.schema import ModelFile
 from oddsmith.report import names, text
 from oddsmith.report.document import Paragraph, Section
-from oddsmith.report.sections import associations, follow_up, rivals
+from oddsmith.report.sections import associations, drift, follow_up, rivals
 from oddsmith.report.sections.effects import saved_details
 from oddsmith.report.sections.performance import scheme
 from oddsmith.report.sections.robustness import enough_rows
@@ -23,6 +23,7 @@ MEASURES = (
 def of_fit(results: FitResults, model: ModelFile | None) -> Section:
     details = saved_details(results)
     paragraphs = (
+        results.timing,
         text.sentences(_data(results), _predictors(results), _gaps(results), enough_rows(results)),
         text.sentences(follow_up.method(results), _weights(results)),
         text.sentences(_model(results, details), _inference(results, details), _threshold(results, model)),
@@ -55,13 +56,14 @@ def of_validation(results: ExternalResults) -> Section:
         rivals.method(results),
         results.shifts and "We compared the new patients with the training ones by standardised differences.",
         _subgroups(results),
+        drift.method(results),
         update
         and f"We then refitted the model's intercept{' and slope' if update.kind == 'slope' else ''} to "
         "the new patients.",
         _software(results),
     )
     weighting = text.sentences(follow_up.method(results), _weights(results))
-    return Section.of("methods", "Methods", *map(Paragraph, (patients, weighting, analysis)))
+    return Section.of("methods", "Methods", *map(Paragraph, (results.timing, patients, weighting, analysis)))
 
 
 def _data(results: ModelResults) -> str:
