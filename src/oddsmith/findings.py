@@ -3,6 +3,9 @@
 import shlex
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import reduce
+from itertools import pairwise
+from types import MappingProxyType
 from typing import Any, Literal
 
 from oddsmith.errors import InputError
@@ -37,18 +40,58 @@ class Unsettled(InputError):
     """A table has faults that only the user can settle."""
 
     findings: Sequence[Finding] = ()
+    given: Mapping[str, Any] = MappingProxyType({})
+    """The options of the run that stopped, where they are known. A study file may have set some."""
+
+    def to_paste(self, arguments: Sequence[str]) -> str:
+        """For a terminal: the user's command with every first choice added, if each stop has one."""
+        if not self.findings or not all(stop.choices for stop in self.findings):
+            return ""
+        answers = first_choices(self.findings)
+        answers = merged({name: self.given[name] for name in answers if self.given.get(name)}, answers)
+        restated = [
+            flag(name)
+            for name, value in answers.items()
+            if name in self.given or not isinstance(value, Mapping | list)
+        ]
+        kept = [
+            argument
+            for before, argument in pairwise(["", *arguments])
+            if before not in restated and argument.partition("=")[0] not in restated
+        ]
+        return f"\nTo take the first choice of each:\n  {shlex.join(['oddsmith', *kept])} {as_flags(answers)}"
 
 
-def unsettled(file: str, stops: Sequence[Finding]) -> Unsettled:
+def first_choices(findings: Iterable[Finding]) -> dict[str, Any]:
+    """The options that settle every stop in its safest way."""
+    return reduce(merged, (f.choices[0].options for f in findings if f.severity == "stop" and f.choices), {})
+
+
+def merged(options: Mapping[str, Any], more: Mapping[str, Any]) -> dict[str, Any]:
+    """
+    >>> merged({"na": {"age": ["999"]}, "event": "a"}, {"na": {"age": ["-1"]}, "event": "b"})
+    {'na': {'age': ['999', '-1']}, 'event': 'b'}
+    """
+    both = dict(options)
+    for name, value in more.items():
+        if isinstance(value, Mapping):
+            value = merged(both.get(name, {}), value)
+        elif isinstance(value, list | tuple):
+            value = list(dict.fromkeys([*both.get(name, ()), *value]))
+        both[name] = value
+    return both
+
+
+def unsettled(file: str, stops: Sequence[Finding], given: Mapping[str, Any] | None = None) -> Unsettled:
     texts = [stop.with_flags() for stop in stops]
     error = Unsettled(f"{file}: {texts[0]}" if len(texts) == 1 else "\n- ".join([f"{file}:", *texts]))
-    error.findings = stops
+    error.findings, error.given = stops, dict(given or {})
     return error
 
 
-def raise_stops(file: str, findings: Iterable[Finding]) -> None:
+def raise_stops(file: str, findings: Iterable[Finding], given: Mapping[str, Any] | None = None) -> None:
     if stops := [finding for finding in findings if finding.severity == "stop"]:
-        raise unsettled(file, stops)
+        raise unsettled(file, stops, given)
 
 
 def as_flags(options: Mapping[str, Any]) -> str:

@@ -8,7 +8,6 @@ from rich.table import Table
 from oddsmith.cli.console import console
 from oddsmith.cli.flags import with_flags
 from oddsmith.cohort.options import TableOptions
-from oddsmith.errors import InputError
 from oddsmith.findings import Unsettled
 from oddsmith.tables.names import counted
 
@@ -48,7 +47,11 @@ def command(
     else:
         _show(found, "outcome" in given)
     if found.stops:
-        raise InputError(f"{found.file} has {counted(len(found.stops), 'problem')} to settle before fitting.")
+        stopped = Unsettled(
+            f"{found.file} has {counted(len(found.stops), 'problem')} to settle before fitting."
+        )
+        stopped.findings = found.stops
+        raise stopped
 
 
 def _show(found: "Check", has_outcome: bool) -> None:

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from oddsmith.cohort.cohort import Cohort, Data, group_numbers
+from oddsmith.cohort.cohort import Cohort, Data
 from oddsmith.cohort.guards.rows import enough_events
 from oddsmith.cohort.options import TableOptions
 from oddsmith.cohort.outcome import Outcome
@@ -21,34 +21,75 @@ from oddsmith.encoding.encode import encode_series
 from oddsmith.encoding.frame import Frame
 from oddsmith.encoding.levels import FEWEST_ROWS_OF_A_LEVEL, pool_rare_levels
 from oddsmith.errors import InputError
-from oddsmith.faers.flow import CAVEATS, is_cohort, read_flow
-from oddsmith.findings import Choice, Finding, raise_stops, unsettled
+from oddsmith.faers.flow import caveats, read_flow
+from oddsmith.findings import Choice, Finding, Unsettled, first_choices, merged, raise_stops, unsettled
 from oddsmith.inputs.dataset import Dataset
+from oddsmith.tables.formats import open_source
 from oddsmith.tables.names import counted, listed
+from oddsmith.tables.source import Source
 from oddsmith.threads import parallel_map
 
 FEWEST_GROUPS = 30
+MOST_ROUNDS = 6
 _UNIT = re.compile(r"(.*\S)\s*[(\[]([^()\[\]]+)[)\]]")
 
 
 def load_cohort(source: Any, options: TableOptions) -> Cohort:
     """Raises one error that names everything that stops the study."""
-    found = review(source, options)
-    raise_stops(found.table.name, found.findings)
-    if found.outcome is None:
+    found, cohort = examine(source, options)
+    raise_stops(found.table.name, found.findings, options.model_dump())
+    if cohort is None:
         raise InputError("Name the column to predict with --outcome.")
-    cohort = assemble(found, found.outcome)
-    raise_stops(cohort.data.name, cohort.findings)
     on_disk = isinstance(source, str | os.PathLike) and Path(source).is_file()
     flow = read_flow(source) if on_disk else None
     credit = demo.CREDIT if on_disk and Path(source).resolve() == demo.PATH.resolve() else None
     data = replace(cohort.data, simulated=bool(flow and flow.simulated), credit=credit)
     return replace(
-        cohort, data=data, flow=flow, caveats=list(CAVEATS) if flow or is_cohort(cohort.table.columns) else []
+        cohort, data=data, flow=flow, caveats=caveats(cohort.table.columns, has_flow=flow is not None)
     )
 
 
-def assemble(found: Review, outcome: Outcome) -> Cohort:
+def examine(data: Any, options: TableOptions) -> tuple[Review, Cohort | None]:
+    """The review with all of its findings, and the cohort if there is an outcome and nothing stops it.
+
+    One stop can hide another, as an unsettled outcome hides leaks. So the table is looked at again with each
+    stop's first choice taken, until nothing new turns up.
+    """
+    wanted = [options.outcome] if options.outcome else []
+    source = open_source(data, options, wanted)
+    found, cohort = _attempt(source, options)
+    findings = latest = found.findings
+    for _ in range(MOST_ROUNDS):
+        if not (answers := first_choices(latest)):
+            break
+        try:
+            options = options.parse(merged(options.model_dump(), answers))
+            if not (isinstance(data, str) and data == "-"):
+                source = open_source(data, options, wanted)
+            later = _attempt(source, options)[0].findings
+        except InputError:
+            break  # It comes of a choice that the user has not made.
+        latest = [f for f in later if f.severity == "stop" and not any(_same(f, old) for old in findings)]
+        findings = [*findings, *latest]
+    return replace(found, findings=findings), cohort
+
+
+def _same(one: Finding, other: Finding) -> bool:
+    return (one.code, one.column, one.choices[:1]) == (other.code, other.column, other.choices[:1])
+
+
+def _attempt(source: Source, options: TableOptions) -> tuple[Review, Cohort | None]:
+    found = review(source, options)
+    if found.outcome is None or any(finding.severity == "stop" for finding in found.findings):
+        return found, None
+    try:
+        cohort = _assemble(found, found.outcome)
+    except Unsettled as error:
+        return replace(found, findings=[*found.findings, *error.findings]), None
+    return replace(found, findings=cohort.findings), cohort
+
+
+def _assemble(found: Review, outcome: Outcome) -> Cohort:
     """Encode a table on which no guard stopped."""
     options, used = found.options, _rows_used(found, outcome)
     table = found.table.filter(used)
@@ -61,10 +102,14 @@ def assemble(found: Review, outcome: Outcome) -> Cohort:
     frame = Frame(
         tuple(columns),
         outcome.y[used],
-        None if options.group is None else group_numbers(table, options.group),
+        found.grouping.among(used),
     )
     data, sizes = Data.of(table.name, outcome, frame), count_parameters(frame, options.interactions)
-    findings = [*found.findings, *enough_events(sizes, frame.y), *_findings(frame, data, options)]
+    findings = [
+        *found.findings,
+        *enough_events(sizes, frame.y),
+        *_findings(frame, data, found.grouping.column),
+    ]
     labels, units = _labels_and_units(table, options)
     return Cohort(
         table,
@@ -77,6 +122,8 @@ def assemble(found: Review, outcome: Outcome) -> Cohort:
         [],
         sum(sizes.values()),
         found.excluded,
+        group=found.grouping.column,
+        outcome_as=dict(outcome.answers),
     )
 
 
@@ -110,7 +157,7 @@ def _labels_and_units(table: Dataset, options: TableOptions) -> tuple[dict[str, 
     }
 
 
-def _findings(frame: Frame, data: Data, options: TableOptions) -> list[Finding]:
+def _findings(frame: Frame, data: Data, group: str | None) -> list[Finding]:
     findings = [
         Finding(
             "pooled_levels",
@@ -124,7 +171,7 @@ def _findings(frame: Frame, data: Data, options: TableOptions) -> list[Finding]:
     ]
     if data.groups is not None and data.groups < FEWEST_GROUPS:
         message = (
-            f"{options.group!r} has only {data.groups} groups, so cluster-robust intervals may be too narrow."
+            f"The rows fall into only {data.groups} groups, so cluster-robust intervals may be too narrow."
         )
-        findings.append(Finding("few_groups", "warning", options.group, message))
+        findings.append(Finding("few_groups", "warning", group, message))
     return findings

@@ -5,13 +5,12 @@ from typing import Any
 
 from pydantic_core import to_json
 
-from oddsmith.cohort.assemble import assemble
+from oddsmith.cohort.assemble import examine
 from oddsmith.cohort.guards.tally import Tally
 from oddsmith.cohort.options import TableOptions
-from oddsmith.cohort.review import review
 from oddsmith.cohort.roles import Excluded, Role
-from oddsmith.findings import Finding, Unsettled
-from oddsmith.inputs.dataset import Kind
+from oddsmith.findings import Finding
+from oddsmith.inputs.dataset import Kind, with_unread
 from oddsmith.threads import using_cores
 
 MOST_SHOWN = 4
@@ -60,13 +59,8 @@ def check(source: Any, **options: Any) -> Check:
     **options
         Those of `fit` that bear on the table. Without `outcome`, leaks and the number of events are not checked.
     """
-    found = review(source, TableOptions.parse(options))
-    table, outcome, findings = found.table, found.outcome, found.findings
-    if outcome and not any(finding.severity == "stop" for finding in findings):
-        try:
-            findings = assemble(found, outcome).findings
-        except Unsettled as error:
-            findings = [*findings, *error.findings]
+    found, _ = examine(source, TableOptions.parse(options))
+    table, outcome = found.table, found.outcome
     shown = {
         name: _values(found.tallies[name], table.columns[name].unit)
         for name in found.predictors
@@ -85,7 +79,7 @@ def check(source: Any, **options: Any) -> Check:
         ],
         found.predictors,
         found.excluded,
-        findings,
+        [with_unread(f, table.columns[f.column].unread) if f.column in shown else f for f in found.findings],
     )
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from itertools import compress
 
 import numpy as np
 
@@ -11,12 +12,12 @@ from oddsmith.encoding.choices import with_choices
 from oddsmith.encoding.columns import Numeric
 from oddsmith.encoding.encode import encode_series
 from oddsmith.encoding.frame import Frame
+from oddsmith.encoding.levels import FEWEST_PATIENTS, patients_by_level
 from oddsmith.errors import InputError
 from oddsmith.faers.flow import CohortFlow
 from oddsmith.findings import Finding, as_flags
 from oddsmith.inputs.codes import GAP
 from oddsmith.inputs.dataset import Dataset
-from oddsmith.tables.names import counted
 
 MOST_STRATA = 200
 
@@ -34,7 +35,7 @@ class Data:
     event: str
     non_event: str
     groups: int | None = None
-    """How many distinct values --group has."""
+    """How many patients, or other groups, the rows belong to."""
     simulated: bool = False
     credit: str | None = None
 
@@ -63,21 +64,10 @@ class Cohort:
     """The candidates, before any selection and without the intercept."""
     excluded: list[Excluded] = field(default_factory=list)
     flow: CohortFlow | None = None
-
-
-def group_numbers(table: Dataset, name: str) -> np.ndarray:
-    cells = table.columns[name].cells
-    if cells.null_count():
-        raise InputError(
-            f"{name!r} (--group) is empty in {counted(cells.null_count(), 'row')} of {table.name}, so they cannot "
-            "be kept with their group. Fill them in or remove them."
-        )
-    groups = cells.to_physical().rank("dense").to_numpy().astype(np.intp) - 1
-    if not groups.any():
-        raise InputError(
-            f"{name!r} (--group) has only one value in {table.name}. Name the column of patient numbers."
-        )
-    return groups
+    group: str | None = None
+    """The column whose rows were kept together, named or found. Copied rows are grouped without one."""
+    outcome_as: dict[str, str] = field(default_factory=dict)
+    """What further values of the outcome meant."""
 
 
 def strata(table: Dataset, name: str, flag: str, edges: Sequence[float] = ()) -> tuple[np.ndarray, list[str]]:
@@ -97,4 +87,7 @@ def strata(table: Dataset, name: str, flag: str, edges: Sequence[float] = ()) ->
         raise InputError(
             f"{name!r} ({flag}) has {len(levels):,} values, too many to report on one by one. {remedy}."
         )
-    return codes, [*levels, "(missing)"]
+    # A stratum's label and its count of events would tell one patient's outcome.
+    rare = np.append(patients_by_level(codes, len(levels)) < FEWEST_PATIENTS, True)
+    recode = np.where(rare, np.count_nonzero(~rare), np.cumsum(~rare) - 1)
+    return recode[codes], [*compress(levels, ~rare), "(missing or rare)" if rare[:-1].any() else "(missing)"]

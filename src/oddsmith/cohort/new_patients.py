@@ -5,12 +5,20 @@ from typing import Any
 
 import numpy as np
 
-from oddsmith.cohort.cohort import Cohort, Data, group_numbers
+from oddsmith.cohort.answers import NON_EVENT
+from oddsmith.cohort.cohort import Cohort, Data
+from oddsmith.cohort.grouping import row_groups
+from oddsmith.cohort.guards.missing_outcomes import missing_outcomes
+from oddsmith.cohort.guards.tally import tallies_of
 from oddsmith.cohort.options import NewPatientOptions, as_named
-from oddsmith.cohort.outcome import as_outcome, read_outcome
+from oddsmith.cohort.outcome import Definition, about_outcome, read_outcome
+from oddsmith.cohort.rare_text import without_rare_text
+from oddsmith.cohort.roles import faults
 from oddsmith.encoding.columns import Categorical, Numeric
 from oddsmith.encoding.frame import Frame
 from oddsmith.errors import InputError
+from oddsmith.findings import raise_stops
+from oddsmith.inputs.read import learn_table
 from oddsmith.model.schema import ModelFile
 from oddsmith.model.scoring import Scores, load_patients, score
 
@@ -34,11 +42,20 @@ def new_patients(model: ModelFile, data: Any, given: NewPatientOptions) -> NewPa
         if options.event or options.event_at_least is not None
         else model.event_at_least
     )
-    hints = {c: replace(patients.hints[c], lossless=True) for c in (options.group, *options.subgroups) if c}
-    table = patients.learn(hints | {name: as_outcome(patients.hints[name], cut)}, options)
-    outcome = read_outcome(
-        table.columns[name], table.name, (options.event or model.event) if cut is None else None, cut
-    )
+    remembered = model.outcome_as if cut == model.event_at_least else {}
+    if cut is None and options.event is None and not model.non_event.startswith("not "):
+        remembered = {model.non_event: NON_EVENT} | remembered
+    event = (options.event or model.event) if cut is None else None
+    wanted = Definition(name, event, cut, remembered | options.outcome_as)
+    named = {c: replace(patients.hints[c], lossless=True) for c in (options.group, *options.subgroups) if c}
+    hints = patients.hints | named | {name: wanted.hints(patients.hints[name])}
+    # Every column is read, since any may name the patients or say why an outcome is missing.
+    held = replace(source, batches=lambda: iter([patients.cells]))
+    table = learn_table(held, {c: replace(own, first_cells=None) for c, own in hints.items()}, options)
+    findings = [*table.notes, *about_outcome(table.columns[name])]
+    raise_stops(table.name, [*findings, *(f for c in named for f in table.columns[c].findings)])
+    outcome = read_outcome(held, table, wanted, options)
+    findings += [*outcome.findings, *missing_outcomes(table, outcome, wanted)]
 
     used, unscored = outcome.known & ~np.isnan(scores.risk), _unscored(scores, outcome.known)
     table, y = table.filter(used), outcome.y[used[outcome.known]]
@@ -54,16 +71,24 @@ def new_patients(model: ModelFile, data: Any, given: NewPatientOptions) -> NewPa
         else Categorical(c.name, values[c.name], c.levels)
         for c in model.inputs
     ]
-    frame = Frame(tuple(columns), y, group_numbers(table, options.group) if options.group else None)
+    tallies = tallies_of([column for column in table.columns.values() if column.name != name], y)
+    inputs = [*patients.inputs.values(), *options.subgroups]
+    grouping = row_groups(
+        table, tallies, faults(table, tallies, name), group=options.group, spoken_for=inputs, ask=False
+    )
+    table = table.having(*(without_rare_text(table.columns[c], grouping.patients) for c in options.subgroups))
+    raise_stops(table.name, findings)
+    frame = Frame(tuple(columns), y, grouping.numbers)
     cohort = Cohort(
         table,
         frame,
         np.ones(len(y)),
         Data.of(table.name, outcome, frame),
-        [*table.findings, *outcome.findings],
+        [*findings, *grouping.findings],
         {column.name: column.label for column in model.inputs if column.label},
         {column.name: column.unit for column in model.inputs if column.kind == "numeric" and column.unit},
         list(model.notes),
+        group=grouping.column,
     )
     return NewPatients(cohort, scores.log_odds[used], options.subgroups, unscored)
 

@@ -5,6 +5,7 @@ from typing import Annotated, Any, TypeVar
 
 from pydantic import BeforeValidator, Field
 
+from oddsmith.cohort.answers import Answers
 from oddsmith.methods.options import MethodOptions
 from oddsmith.options import PAIRS, Names, Options, flag
 from oddsmith.tables.names import find_column
@@ -37,9 +38,12 @@ class DataOptions(ReadOptions):
     outcome: str | None = None
     """The column to predict."""
     event: Value | None = None
-    """The outcome value whose risk is modelled; every other value is a non-event. Not needed for 0/1."""
+    """The outcome value whose risk is modelled. Not needed for 0/1."""
     event_at_least: float | None = Field(default=None, allow_inf_nan=False)
     """For a measured outcome, such as viral load: values from this one up are the event."""
+    outcome_as: Answers = Field(default_factory=dict)
+    """What a further value of the outcome means: VALUE=event, non-event, unknown or a number. VALUE may be
+    (empty) or (others). May be repeated."""
     predictors: Names = ()
     """Use only these columns, even those that look like identifiers or leaks."""
     exclude: Names = ()
@@ -52,7 +56,8 @@ class GroupingOptions(Options):
     """Patients and subgroups."""
 
     group: str | None = None
-    """A column, such as a patient number, whose rows belong together. Errors become cluster-robust."""
+    """A column, such as a patient number, whose rows belong together. Errors become cluster-robust. If unset,
+    a column of patients is looked for."""
     subgroups: Names = ()
     """Columns to report performance within, such as sex,site."""
 
@@ -92,3 +97,6 @@ class NewPatientOptions(GroupingOptions, ReadOptions):
     """The event, if it is spelled otherwise than in training."""
     event_at_least: float | None = Field(None, allow_inf_nan=False)
     """For a measured outcome: values from this one up are the event. If unset, as in training."""
+    outcome_as: Answers = Field(default_factory=dict)
+    """What a value of the outcome means, besides those settled in training: VALUE=event, non-event, unknown or
+    a number. May be repeated."""

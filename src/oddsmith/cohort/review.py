@@ -2,25 +2,29 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
-from typing import Any
 
 import numpy as np
 
 from oddsmith.cohort import roles
-from oddsmith.cohort.guards.codes import category_codes, missing_codes
+from oddsmith.cohort.grouping import RowGroups, row_groups
+from oddsmith.cohort.guards import unusable
+from oddsmith.cohort.guards.codes import category_codes, missing_codes, slips
 from oddsmith.cohort.guards.copies import find_copies
 from oddsmith.cohort.guards.leaks import leaks
-from oddsmith.cohort.guards.rows import independence
+from oddsmith.cohort.guards.missing_outcomes import missing_outcomes
 from oddsmith.cohort.guards.spelling import misspelt_levels
 from oddsmith.cohort.guards.tally import Tally, tallies_of
+from oddsmith.cohort.guards.weights import sampling_weights
 from oddsmith.cohort.options import TableOptions, as_named
-from oddsmith.cohort.outcome import Outcome, as_outcome, read_outcome
+from oddsmith.cohort.outcome import Definition, Outcome, about_outcome, read_outcome
+from oddsmith.cohort.rare_text import without_rare_text
 from oddsmith.cohort.roles import Excluded, Role
 from oddsmith.findings import Choice, Finding, Unsettled
 from oddsmith.inputs.dataset import Dataset
 from oddsmith.inputs.hints import hints_of
 from oddsmith.inputs.read import learn_table
-from oddsmith.tables.formats import open_source
+from oddsmith.tables.source import Source
+from oddsmith.threads import parallel_map
 
 
 @dataclass(frozen=True)
@@ -35,74 +39,90 @@ class Review:
     predictors: list[str]
     excluded: list[Excluded]
     tallies: dict[str, Tally]
+    grouping: RowGroups
     findings: list[Finding]
-    """They quote no cell of a column that was left out."""
+    """Only a stop, which reaches no file, may quote a rare value or a column that was left out."""
 
 
-def review(data: Any, given: TableOptions) -> Review:
+def review(source: Source, given: TableOptions) -> Review:
     """Raises for a file or option that cannot be used at all. Faults in the data go in `findings`."""
-    whole, options = _read(data, given)
-    table, outcome, on_outcome = _with_outcome(whole, options)
+    options = as_named(given, source.names, source.name)
+    roles.check_roles(options, source)
+    whole, outcome, on_outcome = _read(source, options)
+    table = whole.filter(outcome.known) if outcome else whole
     y = outcome.y if outcome else np.zeros(table.rows, bool)
-    candidates = [column for column in table.columns.values() if column.name != options.outcome]
-    tallies = tallies_of(candidates, y)
-    faults = {column.name: roles.fault(column, tallies.get(column.name)) for column in candidates}
+    tallies = tallies_of([column for column in table.columns.values() if column.name != options.outcome], y)
+    faults = roles.faults(table, tallies, options.outcome)
+    for name in (name for name in faults if faults[name] == "empty" and whole.columns[name].cells.count()):
+        faults[name] = unusable.ONLY_WITHOUT_OUTCOME
+    grouping = row_groups(
+        table,
+        tallies,
+        faults,
+        group=options.group,
+        spoken_for=[*options.predictors, *options.allow, options.sites, options.time],
+        unwanted=[name for name in faults if name in options.exclude or options.predictors],
+    )
+    faults |= dict.fromkeys(grouping.identifiers, unusable.IDENTIFIER)
 
     reasons = roles.left_out(faults, options)
     chosen = [name for name in dict.fromkeys([*options.predictors, *faults]) if name not in reasons]
-    usable = [roles.as_predictor(table.columns[name], tallies.get(name), options) for name in chosen]
-    tallies |= tallies_of([column for column in usable if column is not table.columns[column.name]], y)
+    shown = {name: roles.as_predictor(table.columns[name], tallies.get(name), options) for name in chosen}
+    shown = {name: table.columns[name] for name in (*options.subgroups, options.sites) if name} | shown
+    usable = parallel_map(lambda column: without_rare_text(column, grouping.patients), list(shown.values()))
+    tallies |= tallies_of(
+        [column for column in usable if column.cells is not table.columns[column.name].cells], y
+    )
     table = table.having(*usable)
-    for name, original in find_copies(table, [tallies[name] for name in chosen if name in tallies]).items():
+    for name in (name for name in chosen if name in tallies and roles.nothing_left(tallies[name])):
+        reasons[name] = roles.ONLY_RARE_VALUES_VARY
+    varied = [tallies[name] for name in chosen if name in tallies and name not in reasons]
+    for name, original in find_copies(table, varied).items():
         if not roles.insisted(name, options):
             reasons[name] = f"a copy of {original!r}"
     predictors = [name for name in chosen if name not in reasons]
 
-    named = roles.named_roles(options)
     assigned: dict[str, Role] = dict.fromkeys(table.columns, "left out")
-    assigned |= {name: role for name, role in named.items() if role != "predictor"} | dict.fromkeys(
-        predictors, "predictor"
-    )
+    if grouping.column:
+        assigned[grouping.column] = "patient"
+    assigned |= {name: role for name, role in roles.named_roles(options).items() if role != "predictor"}
+    assigned |= dict.fromkeys(predictors, "predictor")
     excluded = [Excluded(name, reasons[name]) for name in faults if name in reasons]
-    found = Review(table, options, whole.rows, outcome, assigned, predictors, excluded, tallies, [])
+    found = Review(table, options, whole.rows, outcome, assigned, predictors, excluded, tallies, grouping, [])
     findings = [
         *_reading_notes(found),
-        *roles.left_out_notes({e.column: e.reason for e in excluded}, options),
+        *roles.left_out_notes({e.column: e.reason for e in excluded if e.column != grouping.column}, options),
+        *roles.kept_identifiers(faults, predictors),
+        *on_outcome,
+        *grouping.findings,
+        *_guards(found, faults),
     ]
-    return replace(found, findings=[*findings, *on_outcome, *_guards(found, faults)])
+    return replace(found, findings=findings)
 
 
-def _read(data: Any, given: TableOptions) -> tuple[Dataset, TableOptions]:
-    source = open_source(data, given, [given.outcome] if given.outcome else [])
-    options = as_named(given, source.names, source.name)
-    roles.check_roles(options, source)
+def _read(source: Source, options: TableOptions) -> tuple[Dataset, Outcome | None, list[Finding]]:
     hints = hints_of(source, options)
     for name, role in roles.named_roles(options).items():
-        if role == "outcome":
-            hints[name] = as_outcome(hints[name], options.event_at_least)
-        elif role != "predictor":
+        if role not in ("outcome", "predictor"):
             hints[name] = replace(hints[name], lossless=True)
-    return learn_table(source, hints, options), options
-
-
-def _with_outcome(table: Dataset, options: TableOptions) -> tuple[Dataset, Outcome | None, list[Finding]]:
     if options.outcome is None:
-        return table, None, []
-    column = table.columns[options.outcome]
+        return learn_table(source, hints, options), None, []
+    wanted = Definition(options.outcome, options.event, options.event_at_least, options.outcome_as)
+    table = learn_table(source, hints | {wanted.name: wanted.hints(hints[wanted.name])}, options)
     try:
-        outcome = read_outcome(column, table.name, options.event, options.event_at_least)
+        outcome = read_outcome(source, table, wanted, options)
     except Unsettled as error:
-        return table.having(replace(column, findings=())), None, list(error.findings)
-    return table.filter(outcome.known), outcome, list(outcome.findings)
+        return table.having(replace(table.columns[wanted.name], findings=())), None, list(error.findings)
+    return table, outcome, [*outcome.findings, *missing_outcomes(table, outcome, wanted)]
 
 
 def _reading_notes(found: Review) -> Iterator[Finding]:
     """The reader's notes on the columns in use. Those on others may quote identifiers."""
-    yield from found.table.notes
+    yield from (note for note in found.table.notes if note.column not in found.options.exclude)
     for name, column in found.table.columns.items():
-        if found.roles[name] in ("outcome", "predictor") or (
-            found.roles[name] != "left out" and column.kind == "date"
-        ):
+        if found.roles[name] == "outcome":
+            yield from about_outcome(column)
+        elif found.roles[name] == "predictor" or (found.roles[name] != "left out" and column.kind == "date"):
             yield from column.findings
 
 
@@ -114,19 +134,24 @@ def _guards(found: Review, faults: Mapping[str, str | None]) -> Iterator[Finding
         message = (
             f"No column is left to predict from ({left or 'there is only the outcome'}). Add one to the file."
         )
-        kept = [name for name, fault in faults.items() if fault not in (None, "empty", "constant", "dates")]
+        kept = [name for name, fault in faults.items() if fault not in (None, *roles.HOPELESS, "dates")]
         yield Finding(
             "no_predictors", "stop", None, message, [Choice(f"Keep {n!r}", {"allow": [n]}) for n in kept[:3]]
         )
-    measured = {}
+    allowed, measured = [*options.predictors, *options.allow], {}
+    yield from sampling_weights(tallies, allowed)
     if outcome:
-        yield from leaks(tallies, [*options.predictors, *options.allow])
+        yield from leaks(found.table, tallies, outcome.y, allowed)
+        unsettled = [tally for tally in tallies if columns[tally.name].hints.kind is None]
+        amounts = [tally for tally in unsettled if tally.name not in options.bands]
+        yield from category_codes(amounts, found.grouping.rows_each)
         if options.event_at_least is not None:
             measured = tallies_of([columns[outcome.name]], outcome.y)
     for tally in [*tallies, *measured.values()]:
+        confirmed = columns[tally.name].hints.not_na
         if tally.levels is None:
-            yield from missing_codes(tally, columns[tally.name].hints.not_na)
+            yield from missing_codes(tally, confirmed)
+            if tally.name not in measured and tally.name not in options.bands:
+                yield from slips(tally, confirmed)
         elif not faults[tally.name] and not columns[tally.name].in_doubt:
-            yield from misspelt_levels(tally)
-    yield from category_codes([tally for tally in tallies if columns[tally.name].hints.kind is None])
-    yield from independence(found.table, found.tallies, faults, [options.group, *found.predictors])
+            yield from misspelt_levels(tally, confirmed)

@@ -1,15 +1,16 @@
 """Giving each column its one role. Nothing here sees the outcome's values."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Literal
 
 from oddsmith.cohort.guards import unusable
 from oddsmith.cohort.guards.tally import Tally
 from oddsmith.cohort.options import TableOptions
+from oddsmith.encoding.levels import FEWEST_GAPS, POOL
 from oddsmith.errors import InputError
 from oddsmith.findings import Choice, Finding
-from oddsmith.inputs.dataset import TypedColumn
+from oddsmith.inputs.dataset import Dataset, TypedColumn
 from oddsmith.inputs.learn import learn_column
 from oddsmith.tables.names import listed
 from oddsmith.tables.source import Source
@@ -20,6 +21,9 @@ BY_USER, NOT_CHOSEN, RESERVED = (
     "not among the chosen predictors",
     "used for another purpose",
 )
+ONLY_RARE_VALUES_VARY = "it varies only in values that one or two patients have"
+HOPELESS = ("empty", "constant", ONLY_RARE_VALUES_VARY, unusable.ONLY_WITHOUT_OUTCOME)
+"""Faults that no option overrules."""
 
 
 @dataclass(frozen=True)
@@ -52,14 +56,38 @@ def insisted(name: str, options: TableOptions) -> bool:
     return name in options.predictors or name in options.allow
 
 
-def fault(column: TypedColumn, tally: Tally | None) -> str | None:
+def faults(table: Dataset, tallies: Mapping[str, Tally], outcome: str | None) -> dict[str, str | None]:
+    """For each column but the outcome, why it cannot be a predictor."""
+    found = {name: _fault(own, tallies.get(name)) for name, own in table.columns.items() if name != outcome}
+    added = [name for name in unusable.bookkeeping(table.columns) if found.get(name, "dates") is None]
+    return found | dict.fromkeys(added, unusable.BOOKKEEPING)
+
+
+def nothing_left(tally: Tally) -> bool:
+    """Whether a column says nothing once its rare text is gone."""
+    levels = [level for level in tally.levels or () if level != POOL]
+    return tally.levels is not None and (
+        not levels or (len(tally.values) == 1 and tally.gap_rows < FEWEST_GAPS)
+    )
+
+
+def kept_identifiers(faults: Mapping[str, str | None], predictors: Sequence[str]) -> Iterator[Finding]:
+    for name in predictors:
+        if faults[name] in (unusable.IDENTIFIER, unusable.ROW_NUMBER, unusable.PERSONAL):
+            message = (
+                f"{name!r} looks like {faults[name]}. It was kept as asked; be sure that it names no patient."
+            )
+            yield Finding("identifier_kept", "warning", name, message)
+
+
+def _fault(column: TypedColumn, tally: Tally | None) -> str | None:
     """Why a column cannot be a predictor. Dates and text have no tally."""
     if column.kind == "date":
         return "dates"
     # A column that the reader stopped on must not be left out in silence for the way it then looks.
     doubtful = column.in_doubt and not unusable.named_as_identifier(column.name)
     if tally is None:
-        if doubtful:
+        if doubtful or unusable.has_common_values(column.name, column.cells):
             return None
         return unusable.text_reason(column.name, column.cells) if column.cells.count() else "empty"
     reason = unusable.reason(tally, column.cells)
@@ -77,13 +105,13 @@ def left_out(faults: Mapping[str, str | None], options: TableOptions) -> dict[st
             reasons[name] = found if found == unusable.IDENTIFIER else RESERVED
         elif options.predictors and not insisted(name, options):
             reasons[name] = NOT_CHOSEN
-        elif found in ("empty", "constant") or (found and not insisted(name, options)):
+        elif found in HOPELESS or (found and not insisted(name, options)):
             reasons[name] = found
     return reasons
 
 
 def as_predictor(column: TypedColumn, tally: Tally | None, options: TableOptions) -> TypedColumn:
-    """Read as levels a chosen column that is text, a tick box (1 or empty), or the code of a group."""
+    """Read as levels a chosen column that is a tick box (1 or empty), or the code of a group."""
     name, findings = column.name, list(column.findings)
     if column.kind == "date":
         message = f"{name!r} holds dates, which cannot be a predictor. Work out an age or a number of days from them."
@@ -91,7 +119,7 @@ def as_predictor(column: TypedColumn, tally: Tally | None, options: TableOptions
         return replace(
             column, findings=[*findings, Finding("date_as_predictor", "stop", name, message, [choice])]
         )
-    if column.kind == "category" or (column.kind == "text" and column.in_doubt):
+    if column.kind in ("category", "text"):
         return column
     if (
         tally
@@ -115,7 +143,7 @@ def left_out_notes(reasons: Mapping[str, str], options: TableOptions) -> Iterato
         if reason not in (BY_USER, NOT_CHOSEN) and named_roles(options).get(name, "predictor") == "predictor":
             by_reason.setdefault(reason, []).append(name)
     for reason, names in by_reason.items():
-        choices = [] if reason in ("empty", "constant", "dates") else [Choice("Keep", {"allow": names[:10]})]
+        choices = [] if reason in (*HOPELESS, "dates") else [Choice("Keep", {"allow": names[:10]})]
         yield Finding(
             "left_out",
             "note",

@@ -11,6 +11,8 @@ FEWEST_GAPS = 10
 """With fewer training rows than this, a gap gets no effect of its own."""
 MANY_LEVELS = 20
 FEWEST_ROWS_OF_A_LEVEL = 20
+FEWEST_PATIENTS = 3
+"""Text that fewer patients have may single them out."""
 POOL = "(rare levels)"
 NO_GROUP = -1
 
@@ -36,7 +38,7 @@ def group_levels(column: Categorical, totals: np.ndarray, events: np.ndarray) ->
     rare = np.zeros(len(totals), bool)
     if column.pools:
         rare[:count] = totals[:count] < FEWEST_ROWS_OF_A_LEVEL - 1e-9
-        rare[count - 1] |= bool(column.pooled)
+        rare[count - 1] |= bool(column.pooled) or column.levels[-1] == POOL
         rare &= np.count_nonzero(rare) > 1 and totals[rare].sum() > 0
     slots = np.flatnonzero(own & ~rare)
     names = [column.levels[slot] if slot < count else None for slot in slots]
@@ -61,16 +63,26 @@ def learn_grouping(column: Categorical, y: np.ndarray, weights: np.ndarray) -> G
     return group_levels(column, table.sum(axis=1), table[:, 1])
 
 
+def patients_by_level(codes: np.ndarray, levels: int, patients: np.ndarray | None = None) -> np.ndarray:
+    """How many patients have each level, where `patients` numbers each row's. Other codes are gaps."""
+    known = (codes >= 0) & (codes < levels)
+    if patients is None:
+        return np.bincount(codes[known], minlength=levels)
+    pairs = np.unique(patients[known] * levels + codes[known])
+    return np.bincount(pairs % max(levels, 1), minlength=levels)
+
+
 def pool_rare_levels(column: Categorical) -> Categorical:
     """Merge the levels that are rare in the whole table, and so in the training rows of any fold."""
     if len(column.levels) <= MANY_LEVELS:
         return column
     rare = column.tally(None)[: len(column.levels)] < FEWEST_ROWS_OF_A_LEVEL
+    rare[-1] |= column.levels[-1] == POOL
     if np.count_nonzero(rare) < 2:
         return replace(column, pools=True)
     kept = [level for level, is_rare in zip(column.levels, rare, strict=True) if not is_rare]
     pool = POOL
-    while pool in column.levels:
+    while pool in kept:
         pool += "*"
     recode = np.append(np.where(rare, len(kept), np.cumsum(~rare) - 1), GAP).astype(np.int32)
     lost = column.reference is None or rare[column.reference]
@@ -80,5 +92,7 @@ def pool_rare_levels(column: Categorical) -> Categorical:
         levels=(*kept, pool),
         reference=None if lost else int(recode[column.reference]),
         pools=True,
-        pooled=tuple(level for level, is_rare in zip(column.levels, rare, strict=True) if is_rare),
+        pooled=tuple(
+            level for level, is_rare in zip(column.levels, rare, strict=True) if is_rare and level != POOL
+        ),
     )

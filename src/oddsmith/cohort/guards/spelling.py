@@ -3,10 +3,12 @@
 import re
 import unicodedata
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 
 from oddsmith.cohort.guards.tally import Tally
-from oddsmith.findings import Finding
+from oddsmith.encoding.levels import FEWEST_ROWS_OF_A_LEVEL, MANY_LEVELS
+from oddsmith.findings import Choice, Finding
+from oddsmith.tables.cells import level_key
 
 _GRADE = re.compile(r".*\d.*|(.*\s)?([ivx]+|[a-z])|.*[+-]")
 
@@ -48,17 +50,21 @@ def _letters(level: str) -> str:
     return re.sub(r"[\u0300-\u036f_\s'’\"*`]|(?<!\d)[.,;](?!\d)|(?<=[^\W\d])-(?=[^\W\d])", "", plain)
 
 
-def misspelt_levels(tally: Tally) -> Iterator[Finding]:
+def misspelt_levels(tally: Tally, confirmed: Collection[str]) -> Iterator[Finding]:
+    """A small level would get an effect of its own by chance. A large one earns its effect, so it is only told."""
     rows = {tally.shown(position): int(count) for position, count in enumerate(tally.rows)}
-    if slips := near_duplicates(rows):
-        pairs = "; ".join(
-            f"{slip!r} ({rows[slip]:,}) and {usual!r} ({rows[usual]:,})"
-            for slip, usual in list(slips.items())[:3]
-        )
-        yield Finding(
-            "similar_levels",
-            "warning",
-            tally.name,
-            f"{tally.name!r} has levels that look alike but were kept apart: {pairs}. If they mean the same, "
-            "correct the file.",
-        )
+    name, real = tally.name, set(map(level_key, confirmed))
+    slips = {slip: usual for slip, usual in near_duplicates(rows).items() if level_key(slip) not in real}
+    if not slips:
+        return
+    # Among many levels the small ones are pooled.
+    small = [slip for slip in slips if rows[slip] < FEWEST_ROWS_OF_A_LEVEL and len(rows) <= MANY_LEVELS]
+    pairs = "; ".join(
+        f"{s!r} ({rows[s]:,}) and {slips[s]!r} ({rows[slips[s]]:,})" for s in (small or list(slips))[:3]
+    )
+    message = f"{name!r} has levels that look alike: {pairs}. If they mean the same, it is best to correct the file."
+    choices = [
+        Choice("Read the rarer as missing", {"na": {name: small}}),
+        Choice("They differ", {"not_na": {name: small}}),
+    ]
+    yield Finding("similar_levels", "stop" if small else "warning", name, message, choices if small else [])

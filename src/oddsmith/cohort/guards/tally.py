@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 import polars as pl
@@ -26,7 +27,7 @@ class Tally:
     def filled(self) -> int:
         return int(self.rows.sum())
 
-    @property
+    @cached_property
     def whole(self) -> bool:
         """Whether the column holds only whole numbers."""
         return self.levels is None and bool((self.values == np.round(self.values)).all())
@@ -34,6 +35,10 @@ class Tally:
     @property
     def words(self) -> list[str]:
         return name_words(self.name)
+
+    def quantile(self, share: float) -> int:
+        """The position of the value by which this share of the filled rows is reached."""
+        return int(np.searchsorted(np.cumsum(self.rows), share * self.filled))
 
     def shown(self, position: int) -> str:
         value = self.values[position]
@@ -43,12 +48,12 @@ class Tally:
 def tallies_of(columns: Sequence[TypedColumn], y: np.ndarray) -> dict[str, Tally]:
     """Of those that hold numbers or levels."""
     counted = parallel_map(
-        lambda c: _tally(c.name, c.cells, y), [column for column in columns if column.rule]
+        lambda c: tally_of(c.name, c.cells, y), [column for column in columns if column.rule]
     )
     return {tally.name: tally for tally in counted}
 
 
-def _tally(name: str, cells: pl.Series, y: np.ndarray) -> Tally:
+def tally_of(name: str, cells: pl.Series, y: np.ndarray) -> Tally:
     levels = cells.dtype.categories.to_list() if isinstance(cells.dtype, pl.Enum) else None
     cells, gap_rows, gap_events = cells.to_physical(), cells.null_count(), 0
     if gap_rows:
@@ -63,3 +68,9 @@ def _tally(name: str, cells: pl.Series, y: np.ndarray) -> Tally:
     values, rows = np.unique(x, return_counts=True)
     events = np.bincount(np.searchsorted(values, np.sort(x.compress(y))), minlength=len(values))
     return Tally(name, values.astype(float), rows, events, gap_rows, gap_events, levels)
+
+
+def auc(rows: np.ndarray, events: np.ndarray) -> float:
+    """The AUC of ranking groups of patients in the order given."""
+    others = (rows - events).astype(float)
+    return float(events @ (np.cumsum(others) - others / 2) / (events.sum() * others.sum()))

@@ -1,12 +1,14 @@
 """Columns that cannot be predictors: identifiers, names, free text, row numbers and constants."""
 
 import re
+from collections.abc import Collection
 
 import numpy as np
 import polars as pl
 
 from oddsmith.cohort.guards.tally import Tally
 from oddsmith.encoding.levels import FEWEST_GAPS, FEWEST_ROWS_OF_A_LEVEL, MANY_LEVELS
+from oddsmith.tables.cells import YES_NO, level_key
 from oddsmith.tables.names import name_words, names_an_amount
 
 IDENTIFIER = "an identifier"
@@ -14,6 +16,10 @@ ROW_NUMBER = "a row number"
 PERSONAL = "names or contact details"
 FREE_TEXT = "free text"
 NUMBERED_DATES = "dates written as numbers"
+RARE_VALUES = "almost all rare values"
+COMPOUND = "several numbers in one cell"
+BOOKKEEPING = "a form's own bookkeeping"
+ONLY_WITHOUT_OUTCOME = "filled in only on rows that have no outcome"
 
 MOST_GROUPS = 30
 
@@ -40,6 +46,26 @@ _PERSONAL = re.compile(
     r"((tele)?phone|mobile|tel|e ?mail|address)( (no|number|address))?"
 )
 _NOTES = re.compile(r"(.* )?(notes?|comments?|remarks?|narrative|free ?text)")
+_SEVERAL_NUMBERS = r"^\D{0,2}\d{1,3}(?:[.,]\d+)?(?:[^\d.,]{1,5}\d{1,3}(?:[.,]\d+)?){1,2}\D{0,8}$"
+_FORMS = {
+    # A heading that marks an export of KoboToolbox, ODK or REDCap, and the headings that each adds.
+    r"_uuid|_submission_time|__version__": r"(?!_[A-Z])_.*|meta/.*|start|end|today|deviceid|username",
+    r"(meta[-/])?instanceID": r"meta[-/].*|instance(ID|Name)|KEY|Submi(ssionDate|tter(ID|Name))|"
+    r"Attachments(Present|Expected)|ReviewState|DeviceID|deviceid|Edits|FormVersion|formdef_version",
+    r"record_id|redcap_.*": r"redcap_(repeat_.*|survey_identifier)|[a-z0-9_]+_complete",
+}
+_SERIAL_DAYS = (32_000, 52_000)
+"""1987 to 2042, in a spreadsheet's count of days."""
+
+
+def bookkeeping(names: Collection[str]) -> set[str]:
+    """The columns that data-entry software adds. Their headings are the same in every language."""
+    added = [own for mark, own in _FORMS.items() if any(re.fullmatch(mark, name) for name in names)]
+    return {name for name in names if any(re.fullmatch(own, name) for own in added)}
+
+
+def named_as_patient(name: str) -> bool:
+    return bool(_PERSON_ID.fullmatch(spoken(name)) or _PERSONAL.fullmatch(spoken(name)))
 
 
 def spoken(name: str) -> str:
@@ -57,11 +83,20 @@ def text_reason(name: str, cells: pl.Series) -> str:
     if named_as_identifier(name):
         return IDENTIFIER
     sample = cells.drop_nulls().head(1000)
-    return (
-        FREE_TEXT
-        if 2 * sample.str.contains(r"\D \D|^\W*[\d.,]+ ?[/:-] ?[\d.,]{1,3}$").sum() > len(sample)
-        else IDENTIFIER
-    )
+    if 2 * sample.str.contains(_SEVERAL_NUMBERS).sum() > len(sample):
+        return COMPOUND
+    return FREE_TEXT if 2 * sample.str.contains(r"\D \D").sum() > len(sample) else IDENTIFIER
+
+
+def has_common_values(name: str, cells: pl.Series) -> bool:
+    """Whether text that mostly does not repeat still holds categories, as a column of drugs does."""
+    if named_as_identifier(name) or _NOTES.fullmatch(spoken(name)):
+        return False
+    counts = cells.drop_nulls().gather_every(len(cells) // 50_000 + 1).alias("text").value_counts()
+    common = counts["count"] >= FEWEST_GAPS
+    phrases = counts["text"].filter(~common).str.contains(r"\S+ \S+ \S+ \S")
+    enough = common.sum() > 1 and 10 * counts["count"].filter(common).sum() >= counts["count"].sum()
+    return bool(enough and 2 * phrases.sum() <= len(phrases))
 
 
 def reason(tally: Tally, cells: pl.Series) -> str | None:
@@ -69,7 +104,7 @@ def reason(tally: Tally, cells: pl.Series) -> str | None:
     distinct, name = len(tally.values), spoken(tally.name)
     if not distinct:
         return "empty"
-    if distinct == 1 and (tally.gap_rows < FEWEST_GAPS or tally.filled == 1):
+    if distinct == 1 and (tally.gap_rows < FEWEST_GAPS or tally.filled == 1 or _says_no(tally)):
         return "constant"
     if 20 * tally.filled < tally.gap_rows and (
         re.fullmatch(r"column \d+", name) or 1 < distinct <= tally.filled < 10
@@ -90,12 +125,23 @@ def reason(tally: Tally, cells: pl.Series) -> str | None:
     return _numbers_reason(tally, name, cells)
 
 
+def _says_no(tally: Tally) -> bool:
+    """A lone value among gaps is a ticked box, unless it is 0 or no."""
+    return level_key(tally.shown(0)) in ("0", *(no for _, no in YES_NO))
+
+
 def _are_dates(tally: Tally) -> bool:
-    """20240131; or a spreadsheet's count of days since 1900, under a name that says it is a date."""
+    """20240131; or a spreadsheet's count of days since 1900, by its narrow band or by its name."""
     values = tally.values
     if values[0] >= 1900_01_01 and values[-1] <= 2099_12_31 and tally.whole:
         months, days = values // 100 % 100, values % 100
         return bool(((months >= 1) & (months <= 12) & (days >= 1) & (days <= 31)).all())
+    if (
+        len(values) > 20
+        and _SERIAL_DAYS[0] < values[0]
+        and values[-1] < min(_SERIAL_DAYS[1], 1.4 * values[0])
+    ):
+        return not names_an_amount(tally.name) and not named_as_identifier(tally.name)
     named = {"date", "dob", "birthdate"} & set(tally.words) and not names_an_amount(tally.name)
     return bool(named and np.median(values) > 10_000 and values[0] > 0 and values[-1] < 73_000)
 
@@ -114,16 +160,15 @@ def _levels_reason(tally: Tally, name: str) -> str | None:
     if distinct == tally.filled and distinct >= 5:
         return text_reason(tally.name, pl.Series(tally.levels))
     if distinct > MANY_LEVELS and 10 * tally.rows[tally.rows >= FEWEST_ROWS_OF_A_LEVEL].sum() < tally.filled:
-        return (
-            IDENTIFIER if named_as_identifier(tally.name) or _one_pattern(tally) else "almost all rare values"
-        )
+        return IDENTIFIER if named_as_identifier(tally.name) or _one_pattern(tally) else RARE_VALUES
     return IDENTIFIER if _ANY_ID.fullmatch(name) and distinct > max(MOST_GROUPS, tally.filled // 50) else None
 
 
 def _one_pattern(tally: Tally) -> bool:
     """`P001`, `P002`, and so on; but not weeks and days, blood pressures or times."""
-    shapes = {re.sub(r"\d+", "0", level) for level in tally.levels or ()}
-    return len(shapes) == 1 and not shapes & {"0", "0+0", "0/0", "0:0"}
+    levels = tally.levels or ()
+    shapes = {re.sub(r"\d+", "0", level) for level in levels}
+    return len(shapes) == 1 and shapes != {"0"} and not re.match(_SEVERAL_NUMBERS, levels[0])
 
 
 def _numbers_reason(tally: Tally, name: str, cells: pl.Series) -> str | None:
@@ -136,7 +181,7 @@ def _numbers_reason(tally: Tally, name: str, cells: pl.Series) -> str | None:
             return ROW_NUMBER
     if _WEAK_ID.fullmatch(name) and distinct > max(MOST_GROUPS, filled // 20):
         return IDENTIFIER
-    if distinct < 50:
+    if distinct < 50 or (values[0] > 1 and values[-1] <= 110):  # Such as one patient of each age.
         return None
     # Measurements collide: drawn from a range this narrow, many rows would share a value.
     collisions = filled * filled / (2 * span)
