@@ -107,14 +107,14 @@ def _flags(name: str, value: Any) -> Iterator[str]:
         yield name if value else f"--no-{name[2:]}"
         return
     texts = (
-        [f"{key}={_joined(own)}" for key, own in value.items()]
+        [f"{key}={joined(own)}" for key, own in value.items()]
         if isinstance(value, Mapping)
-        else [_joined(value)]
+        else [joined(value)]
     )
     yield from (name + ("=" if text.startswith("-") else " ") + shlex.quote(text) for text in texts)
 
 
-def _joined(value: Any) -> str:
+def joined(value: Any) -> str:
     if not isinstance(value, list | tuple):
         return str(value)
     return ",".join(

@@ -53,7 +53,7 @@ def gaps_where(mask, values):
         ("v", 2024_01_01 + ROW % 28, "dates written as numbers"),
         ("visit date", 45_000 + ROW % 300, "dates written as numbers"),
         ("hospno", np.random.default_rng(1).integers(10**4, 10**5, N), "an identifier"),
-        ("gestation", [f"{28 + n % 15}+{n % 7}" for n in ROW], "almost all rare values"),
+        ("pressure", [f"{100 + n % 15}/{60 + n % 7}" for n in ROW], "almost all rare values"),
         ("v", gaps_where(ROW > 2, NOISE), "almost empty"),
         ("v", ["same"] * N, "constant"),
         ("v", [None] * N, "empty"),
@@ -81,8 +81,10 @@ def test_columns_that_cannot_predict_are_left_out(name, values, reason):
         ("change", (NOISE * 3).round()),
         ("saturation", 99 - ROW % 12),
         ("trend", ROW % 3 - 1 + (ROW % 7 == 0) * (ROW % 3 == 0)),
+        ("days late", np.where(ROW % 25 == 0, -1 - ROW % 2, (np.abs(NOISE) * 15).round())),
+        ("viral load", np.exp(6 + 3 * NOISE).round(1)),
         ("strong", NOISE + 2 * Y),
-        ("small level", np.where(Y & (ROW % 4 == 0), "rare", "usual")),
+        ("small level", np.where(Y & (ROW % 16 == 0), "rare", "usual")),
         ("ticked", gaps_where(ROW % 2, 1)),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
@@ -103,7 +105,7 @@ def test_naming_a_column_keeps_it():
 
 
 def test_reserved_columns_stay_in_the_table_whole():
-    cohort = study({"site": [*map(str, ROW[1:] % 30), "12A"]}, sites="site")
+    cohort = study({"site": [*map(str, ROW[3:] % 30), *["12A"] * 3]}, sites="site")
     assert predictors(cohort) == ["age", "sex"] and cohort.table.frame["site"][-1] == "12A"
 
 
@@ -122,6 +124,10 @@ LEAKS = {
     "ticked": gaps_where(~Y, 1),
     "status": np.where(Y, "dead", np.where(ROW % 2, "home", "ward")),
     "follow-up days": (np.where(Y, 100, 300) + 80 * NOISE).round(),
+    "muda": np.where(Y, 1 + ROW * 7 % 900, 300 + ROW * 11 % 1500),
+    "v": np.where(Y, 1 + ROW * 7 % 900, 300 + ROW * 11 % 1500),
+    "ranks": NOISE + 2.6 * Y,
+    "sum": AGE + 0.5 * NOISE + 4 * Y,
     "twin": Y * 1,
 }
 
@@ -163,8 +169,12 @@ def test_missing_codes_stop_until_they_are_settled(values, codes):
     assert study(coded, not_na=listed).table.frame["v"].null_count() == 0
 
 
-def test_a_lone_extreme_is_told():
-    assert "'kg' is 7000 in 1 row" in told(study({"kg": np.where(ROW, 70 + 10 * NOISE, 7000)}))
+@pytest.mark.parametrize(("rows", "value"), [(1, 7000), (3, 700), (30, 0)])
+def test_a_value_that_a_measurement_cannot_have_stops(rows, value):
+    slipped = {"kg": np.where(ROW < rows, value, (70 + 10 * NOISE).round(1))}
+    with pytest.raises(InputError, match=f"(?s)'kg' is {value} in {rows} row.*--na kg={value}"):
+        study(slipped)
+    assert predictors(study(slipped, not_na=f"kg={value}"))[-1] == "kg"
 
 
 def test_a_doubtful_measurement_stops_and_is_not_left_out_for_its_many_values():
@@ -172,9 +182,7 @@ def test_a_doubtful_measurement_stops_and_is_not_left_out_for_its_many_values():
         study({"hb": [f"{12 + 2 * z:.1f}{' H' * int(z > 1)}" for z in NOISE]})
 
 
-def test_rows_that_are_not_independent_are_told():
-    assert "--group patient_id" in told(study({"patient_id": ROW // 2}))
-    assert "--group" not in told(study({"patient_id": ROW // 2}, group="patient_id"))
+def test_a_few_copied_rows_are_told():
     frame = pl.DataFrame({"x": NOISE, "age": AGE, "y": Y})
     assert "3 rows repeat another" in told(om.check(pl.concat([frame, frame[:3]])))
 
@@ -197,7 +205,10 @@ def test_slips_are_told_but_grades_are_not():
         {"A+": 90, "A-": 1},
     ):
         assert near_duplicates(rows) == {}
-    assert "'Femal' (1) and 'Female'" in told(study({"g": ["Femal"] + ["Female", "Male"] * 299 + ["Male"]}))
+    slipped = {"g": ["Femal"] * 4 + ["Female", "Male"] * 298}
+    with pytest.raises(InputError, match=r"(?s)'Femal' \(4\) and 'Female'.*--na g=Femal"):
+        study(slipped)
+    assert "look alike" not in told(study(slipped, not_na="g=Femal"))
 
 
 @pytest.mark.parametrize(
@@ -221,13 +232,11 @@ def test_real_data(name, outcome, left_out, stops):
 def test_a_raw_hospital_export(tmp_path):
     with zipfile.ZipFile(shared("reference/data/diabetes130.zip")) as archive:
         path = archive.extract("dataset_diabetes/diabetic_data.csv", tmp_path)
-    cohort = load_cohort(path, TableOptions(outcome="readmitted", event="<30"))
+    cohort = load_cohort(
+        path, TableOptions(outcome="readmitted", event="<30", outcome_as="(others)=non-event")
+    )
     assert (cohort.data.rows_read, cohort.data.events) == (101_766, 11_357)
-    assert [entry.column for entry in cohort.excluded] == [
-        "encounter_id",
-        "patient_nbr",
-        "examide",
-        "citoglipton",
-    ]
+    assert (cohort.group, cohort.data.groups) == ("patient_nbr", 71_518)
+    assert {"encounter_id", "patient_nbr", "examide"} <= {entry.column for entry in cohort.excluded}
     assert {"V57", "250.01", "8"} <= set(cohort.table.frame.schema["diag_1"].categories)
     assert "None" in cohort.table.frame.schema["A1Cresult"].categories

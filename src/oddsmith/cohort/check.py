@@ -8,6 +8,7 @@ from pydantic_core import to_json
 from oddsmith.cohort.assemble import examine
 from oddsmith.cohort.guards.tally import Tally
 from oddsmith.cohort.options import TableOptions
+from oddsmith.cohort.pictures import Picture, pictures
 from oddsmith.cohort.roles import Excluded, Role
 from oddsmith.findings import Finding
 from oddsmith.inputs.dataset import Kind, with_unread
@@ -24,6 +25,7 @@ class ColumnSummary:
     gaps: int
     values: str
     """A predictor's range or commonest levels. Empty for other columns, which may identify patients."""
+    picture: Picture | None = None
 
 
 @dataclass(frozen=True)
@@ -66,6 +68,7 @@ def check(source: Any, **options: Any) -> Check:
         for name in found.predictors
         if name in found.tallies
     }
+    drawn = pictures(found)
     return Check(
         table.name,
         found.rows_read,
@@ -74,7 +77,7 @@ def check(source: Any, **options: Any) -> Check:
         outcome.event if outcome else None,
         int(outcome.y.sum()) if outcome else None,
         [
-            ColumnSummary(n, found.roles[n], c.kind, c.cells.null_count(), shown.get(n, ""))
+            ColumnSummary(n, found.roles[n], c.kind, c.cells.null_count(), shown.get(n, ""), drawn.get(n))
             for n, c in table.columns.items()
         ],
         found.predictors,

@@ -128,10 +128,10 @@ def _sharing(found: Candidate) -> str:
 
 def _question(table: Dataset, found: Candidate) -> Finding:
     name, cells = found.name, table.columns[found.name].cells.drop_nulls()
-    message = f"{name!r} has {cells.n_unique():,} values in {len(cells):,} rows{_sharing(found)}. Does it name patients?"
-    grouped = {"group": name}
+    told = f"{name!r} has {cells.n_unique():,} values in {len(cells):,} rows"
+    message = f"{told}{_sharing(found)}. Does it name patients?"
     choices = [
-        Choice("Yes, keep each one's rows together", grouped),
+        Choice("Yes, keep each one's rows together", {"group": name}),
         Choice("No, it is a predictor", {"allow": [name]}),
     ]
     return Finding("patient_column", "stop", name, message, choices)

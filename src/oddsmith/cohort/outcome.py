@@ -232,7 +232,9 @@ def _further(
         v: NON_EVENT for v in rows if v not in meant and level_key(v) == _OPPOSITES.get(level_key(event))
     }
     left = {value: count for value, count in rows.items() if value not in meant and value not in found}
-    lacks_non_event = not found and NON_EVENT not in meant.values()
+    lacks_non_event = not found and all(
+        own != NON_EVENT or level_key(v) in NO_RESULT_WORDS for v, own in meant.items()
+    )
     if lacks_non_event and len(left) == 1:
         return dict.fromkeys(left, NON_EVENT)
     if others or not left:
@@ -285,7 +287,7 @@ def _which_event(told: str, rows: dict[str, int]) -> _Unusable:
     """A yes comes first, then the rarer of the two main values, and then any others."""
     common = list(rows)[:MOST_NAMED]
     main = [level for level in common if level_key(level) not in NO_RESULT_WORDS][:2]
-    yes = [level for level in common if _OPPOSITES.get(level_key(level)) in map(level_key, common)]
+    yes = [level for level in common if _OPPOSITES.get(level_key(level)) in set(map(level_key, common))]
     levels = dict.fromkeys([*yes, *main[::-1], *common])
     return _Unusable(
         "which_event", told, *(Choice(f"The event is {own!r}", {"event": own}) for own in levels)

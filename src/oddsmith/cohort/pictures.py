@@ -6,7 +6,6 @@ import numpy as np
 
 from oddsmith.cohort.guards.tally import Tally, tallies_of
 from oddsmith.cohort.review import Review
-from oddsmith.cohort.roles import fault
 
 MOST_BARS = 20
 
@@ -28,7 +27,7 @@ def pictures(found: Review) -> dict[str, Picture]:
     return {
         name: _picture(tally)
         for name, tally in tallies.items()
-        if found.roles[name] != "patient" and fault(columns[name], tally) is None
+        if found.roles[name] != "patient" and found.faults.get(name) is None
     }
 
 

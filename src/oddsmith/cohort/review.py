@@ -1,6 +1,6 @@
 """Reading a study's table, giving each column its role, and running the guards. `fit` and `check` start here."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -39,6 +39,8 @@ class Review:
     predictors: list[str]
     excluded: list[Excluded]
     tallies: dict[str, Tally]
+    faults: dict[str, str | None]
+    """Why each column could not be a predictor, whether or not the user insisted."""
     grouping: RowGroups
     findings: list[Finding]
     """Only a stop, which reaches no file, may quote a rare value or a column that was left out."""
@@ -88,14 +90,16 @@ def review(source: Source, given: TableOptions) -> Review:
     assigned |= {name: role for name, role in roles.named_roles(options).items() if role != "predictor"}
     assigned |= dict.fromkeys(predictors, "predictor")
     excluded = [Excluded(name, reasons[name]) for name in faults if name in reasons]
-    found = Review(table, options, whole.rows, outcome, assigned, predictors, excluded, tallies, grouping, [])
+    found = Review(
+        table, options, whole.rows, outcome, assigned, predictors, excluded, tallies, faults, grouping, []
+    )
     findings = [
         *_reading_notes(found),
         *roles.left_out_notes({e.column: e.reason for e in excluded if e.column != grouping.column}, options),
         *roles.kept_identifiers(faults, predictors),
         *on_outcome,
         *grouping.findings,
-        *_guards(found, faults),
+        *_guards(found),
     ]
     return replace(found, findings=findings)
 
@@ -126,8 +130,8 @@ def _reading_notes(found: Review) -> Iterator[Finding]:
             yield from column.findings
 
 
-def _guards(found: Review, faults: Mapping[str, str | None]) -> Iterator[Finding]:
-    columns, outcome, options = found.table.columns, found.outcome, found.options
+def _guards(found: Review) -> Iterator[Finding]:
+    columns, outcome, options, faults = found.table.columns, found.outcome, found.options, found.faults
     tallies = [found.tallies[name] for name in found.predictors if name in found.tallies]
     if not found.predictors:
         left = "; ".join(f"{entry.column!r}: {entry.reason}" for entry in found.excluded[:10])

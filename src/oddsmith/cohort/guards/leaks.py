@@ -111,7 +111,7 @@ def _other_endings(table: Dataset, tallies: Sequence[Tally], times: Mapping[str,
     for time, flag in product(times.values(), (tally for tally in tallies if len(tally.values) == 2)):
         had = (table.columns[flag.name].cells.to_physical() == flag.values[1]).fill_null(False).to_numpy()
         own = tally_of(time.name, table.columns[time.name].cells, had)
-        if 20 <= own.events.sum() <= own.filled - 20:
+        if max(20, time.events.sum() / 2) <= own.events.sum() <= own.filled - 20:
             lead, outcomes = (abs(auc(t.rows, t.events) - 0.5) for t in (own, time))
             if lead > max(outcomes, HINDSIGHT_AUC - 0.5):
                 found[flag.name] = f"looks like a later event, which ends {time.name!r}"
@@ -131,7 +131,7 @@ def _leaking_pair(table: Dataset, tallies: Sequence[Tally], y: np.ndarray) -> di
         between, own = x @ x.T / len(y), x @ ((y - y.mean()) / y.std()) / len(y)
         slopes = (own[:, None] - between * own) / (1 + 1e-9 - between**2)
     explained = np.triu(slopes * own[:, None] + slopes.T * own, 1)
-    first, second = np.unravel_index(np.argmax(explained), explained.shape)
+    first, second = divmod(int(np.argmax(explained)), len(tallies))
     joint = tally_of("", pl.Series(slopes[first, second] * x[first] + slopes[second, first] * x[second]), y)
     if (area := auc(joint.rows, joint.events)) < LEAK_AUC:
         return {}

@@ -174,10 +174,12 @@ def _judge(column: _Column, fault: str | None, seen: _Evidence) -> Candidate | N
         return None
 
     places = column.places[column.places >= 0]
-    together = np.count_nonzero(np.diff(places)) < 1.2 * len(counts)
-    labelled = numbers is None or fault == unusable.IDENTIFIER or _numbered(column, together)
+    repeated = counts[counts > 1].sum() >= counts.sum() / 2
+    together = repeated and np.count_nonzero(np.diff(places)) < len(counts) + 0.1 * (
+        len(places) - len(counts)
+    )
+    labelled = numbers is None or fault == unusable.IDENTIFIER or _numbered(column, bool(together))
     if not labelled:
-        repeated = counts[counts > 1].sum() >= counts.sum() / 2
         enough = sum(fact.ordered for fact in fixed) >= 2 and len(fixed) >= max(3, len(seen.free) / 2)
         return Candidate(name, "measurement", [f.name for f in fixed]) if repeated and enough else None
 
@@ -190,7 +192,11 @@ def _judge(column: _Column, fault: str | None, seen: _Evidence) -> Candidate | N
         return Candidate(name, "patient" if like_visits or not ages_vary else "perhaps", facts)
     if like_visits and (len(standing) + seen.counts_visits + together) >= 2:
         return Candidate(name, "patient", facts)
-    if even and (like_visits or not ages_vary) and (standing or (together and len(counts) >= 20)):
+    if (
+        even
+        and (like_visits or not ages_vary)
+        and (standing or (together and numbers is None and len(counts) >= 20))
+    ):
         return Candidate(name, "perhaps", facts)
     return None
 

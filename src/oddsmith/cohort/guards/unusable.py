@@ -166,7 +166,7 @@ def _levels_reason(tally: Tally, name: str) -> str | None:
 
 def _one_pattern(tally: Tally) -> bool:
     """`P001`, `P002`, and so on; but not weeks and days, blood pressures or times."""
-    levels = tally.levels or ()
+    levels = tally.levels or []
     shapes = {re.sub(r"\d+", "0", level) for level in levels}
     return len(shapes) == 1 and shapes != {"0"} and not re.match(_SEVERAL_NUMBERS, levels[0])
 
