@@ -98,7 +98,8 @@ def adjusted(store):
         gaps.append(np.abs([pair[f"adjusted_ror{end}"] for end in ("", "_low", "_high")] / theirs - 1).max())
         seconds += peer.seconds * REACTIONS / SAMPLE
     assert max(gaps) < 1e-6
-    task = f"`faers.signals`, one drug's {found.height:,} reactions, adjusted, from a store of {ours.result.flow.steps[-1].remaining:,} cases"
+    size = ours.result.flow.steps[-1].remaining
+    task = f"`faers.signals`, one drug's {found.height:,} reactions, adjusted, from a store of {size:,} cases"
     peers = {f"statsmodels, {REACTIONS:,} fits, from the time of {SAMPLE}": timing.Timed(seconds, 0)}
     return timing.compare(
         task, ours, peers, agreement=f"ratios and limits within {max(gaps):.0e}", at_least=100

@@ -152,13 +152,11 @@ def signals(
     from oddsmith.faers.cohorts.build import check_output
     from oddsmith.faers.disproportionality.find import CAVEAT
     from oddsmith.files import check_outputs
-    from oddsmith.report import text, word
+    from oddsmith.report import text
     from oddsmith.report.signals import report_files, write_report
 
     if docx and not report:
         raise InputError("--docx needs --report, the folder to write it in.")
-    if docx:
-        word.require()
     check_output(out, (source,))
     check_outputs([out, *(report_files(report, docx=docx) if report else [])], [source])
     with progress_bar() as progress:

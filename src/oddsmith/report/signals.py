@@ -11,7 +11,7 @@ from oddsmith.faers.disproportionality.describe import FEWEST_ONSETS, CaseSummar
 from oddsmith.faers.disproportionality.find import CAVEAT, FEWEST_REPORTS, Signals
 from oddsmith.files import PathLike, check_outputs, write_files
 from oddsmith.metrics.estimate import Estimate
-from oddsmith.report import html, text, word
+from oddsmith.report import html, text
 from oddsmith.report.charts import BLUE, VERMILION, Area, Axis, Chart, box, ends, whisker
 from oddsmith.report.document import (
     Document,
@@ -49,7 +49,6 @@ def write_report(signals: Signals, folder: PathLike, *, docx: bool = False) -> l
     check_outputs(paths, signals.inputs)
     contents: list[str | bytes] = [html.render_document(document)]
     if docx:
-        word.require()
         from oddsmith.report.word_writer import Writer
 
         contents.append(Writer(document).write())

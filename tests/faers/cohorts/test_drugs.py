@@ -57,6 +57,7 @@ def test_salts_merge_and_different_drugs_do_not(store_of):
         "citric acid": 18,
     }.items():
         assert {case // 10 for case in values(store, "drug", drug=wanted)} == {group}
+    assert faers.drugs(store, "valproic acid")["cases"].sum() == 3
     assert "did not take these near names: ESCITALOPRAM (2)." in notes(store, drug="citalopram")
 
 

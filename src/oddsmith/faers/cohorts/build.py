@@ -16,6 +16,7 @@ from oddsmith.faers.cohorts.from_store import store_candidates
 from oddsmith.faers.cohorts.measures import DURATION_GAPS
 from oddsmith.faers.cohorts.names import near_names
 from oddsmith.faers.cohorts.options import CohortOptions, SourceOptions
+from oddsmith.faers.cohorts.salts import any_salt
 from oddsmith.faers.cohorts.selection import Candidates, Selection
 from oddsmith.faers.cohorts.spellings import drug_name
 from oddsmith.faers.cohorts.store_tables import store_tables
@@ -150,7 +151,7 @@ def drugs(source: PathLike, pattern: str = "", *, drug_map: PathLike | None = No
     named = pl.concat(in_roles(part.drugs, ("PS",)).unique(["case", "name"]) for part in tables.parts)
     suspects = named.group_by("name", ingredient=pl.when("known").then("ingredient")).len().cast(_AS_TEXT)
     text = pl.select(drug_name(pl.lit(pattern))).item() or ""
-    found = suspects.filter(pl.any_horizontal(pl.col("name", "ingredient").str.contains(text, literal=True)))
+    found = suspects.filter(pl.any_horizontal(pl.col("name", "ingredient").str.contains(any_salt(text))))
     if found.is_empty():
         raise InputError(
             f"No suspect drug in {source} has {pattern!r} in its name.{near_names(text, suspects)}"

@@ -97,7 +97,7 @@ def _labeller(ingredients: pl.Series, overrides: Mapping[str, str]) -> Callable[
 
     def label(ingredient: str) -> str:
         active = moiety(ingredient) or ingredient
-        merged = one_form(active, known)
+        merged = one_form(active, known) or active
         return next((overrides[name] for name in (ingredient, active, merged) if name in overrides), merged)
 
     return label
