@@ -81,3 +81,12 @@ def test_the_fit_solves_the_score_and_evidence_equations(form, rows, monkeypatch
         )
         total = (squares * variance / own)[members].sum() + HINT * guesses[kind]
         assert total / (edf[members].sum() + HINT) == pytest.approx(variance, rel=1e-4)
+
+
+def test_one_exception_far_inside_a_separated_table():
+    x = np.linspace(-1, 1, 2000)
+    y, weights = np.append(True, x[1:] > 0), np.append(1.0, np.full(1999, 1e4))
+    design, both = MixedDesign(Design.with_intercept([x])), np.arange(2)
+    fit = evidence_fit(design, y, weights, both, both, np.ones(2), tolerance=1e-5)
+    assert fit.coefficients[1] > 1000
+    assert_allclose(design.totals(weights * fit.residuals), fit.ridge * fit.coefficients, atol=0.01)

@@ -143,8 +143,9 @@ def evidence_fit(
 
 def _loss(log_odds: np.ndarray, against: np.ndarray, weights: np.ndarray) -> tuple[float, np.ndarray]:
     """Minus the log-likelihood, and the chance that each row gave to what did not happen."""
-    odds = log_odds * against
-    np.exp(np.minimum(odds, LARGEST_EXPONENT, out=odds), out=odds)
-    total = odds + 1.0
+    exponents = log_odds * against
+    odds = np.minimum(exponents, LARGEST_EXPONENT)
+    exponents -= odds
+    total = np.exp(odds, out=odds) + 1.0
     odds /= total
-    return float(weights @ np.log(total, out=total)), odds
+    return float(weights @ np.log(total, out=total) + weights @ exponents), odds
