@@ -85,6 +85,12 @@ def test_unusable_records_are_counted_and_a_mistyped_year_closes_no_window():
     assert "1 more record" in told(found)
 
 
+def test_a_date_long_after_the_last_record_is_told():
+    assert "look absent" in told(built(as_of="2021-06-01")) and "look absent" not in told(
+        built(as_of="2021-01-01")
+    )
+
+
 def test_the_flow_accounts_for_every_patient():
     more = pl.DataFrame(
         {"id": [None, "a", "b"], "start": [dt.date(2020, 1, 1), None, dt.date(2023, 1, 1)], "sex": "F"}

@@ -15,7 +15,7 @@ from oddsmith.records.scope import Layer, Scope, worked_out
 from oddsmith.records.summaries import Records
 from oddsmith.tables.names import counted
 
-LONGEST_SILENCE, MOST_STRAYS = 90, 0.005
+STALE, LONGEST_SILENCE, MOST_STRAYS = 14, 90, 0.005
 
 
 @dataclass(frozen=True)
@@ -51,6 +51,15 @@ class Timeline:
                 )
         if as_of is not None:
             last = day_number(as_of, calendar, "--as-of")
+            latest = max(
+                dated.day.max(initial=0, where=dated.patient != NOBODY) for dated in linked.dated.values()
+            )
+            if calendar and last > latest + STALE:
+                message = (
+                    f"The latest record is of {as_date(latest)}, well before {as_of}. If the export is that old, "
+                    "patients who have come since then look absent."
+                )
+                linked.findings.append(Finding("stale_export", "warning", None, message))
         else:
             last = _latest_day(linked) if calendar else np.inf
         return cls(linked, calendar, start, start + recipe.predict_after, last, as_of is not None)
