@@ -73,7 +73,7 @@ def _columns(model: ModelFile, rows: pl.DataFrame, path: PathLike) -> list[_Colu
     shown = "0.000" if not model.calibrated else "0.0%" if (risks < 0.05).any() else "0%"
     heading = f"{'Risk of' if model.calibrated else 'Score, not a risk, for'} {model.outcome_phrase()}"
     columns.append(_Column(heading, ["Not scored" if risk is None else risk for risk in risks], 24, shown))
-    columns.append(_Column("What raises it", rows["reasons"].to_list(), 58))
+    columns.append(_Column("What raises it", rows["reasons"].to_list(), 72))
     if rows["flags"].count():
         columns.append(_Column("Check", rows["flags"].to_list(), 30))
     return [*columns, _Column("Notes", [None] * rows.height, 24)]
