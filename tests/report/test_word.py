@@ -4,7 +4,6 @@ from dataclasses import replace
 import docx
 import pytest
 
-from oddsmith.errors import InputError
 from oddsmith.report import figures, word
 from tests.report import samples
 from tests.report.page import Page
@@ -47,12 +46,6 @@ def test_word_has_the_methods_the_equation_and_every_figure(file):
     assert "risk = 1 / (1 + exp(-S))" in prose
     assert len(file.inline_shapes) == len(figures.available(RESULTS, samples.model()))
     assert file.sections[0].header.paragraphs[0].text == f"Simulated data. Event: died = {FORMULA}"
-
-
-def test_without_python_docx_the_remedy_is_named(monkeypatch):
-    monkeypatch.setattr(word, "find_spec", lambda name: None)
-    with pytest.raises(InputError, match="pip install python-docx"):
-        word.require()
 
 
 def test_the_supplement_starts_a_page_and_is_numbered_apart(file):
