@@ -1,4 +1,7 @@
-"""One fit of the default model beside other additive models, on one core, without the first fold of each cohort."""
+"""One fit of the default model beside other additive models, on one core, without the first fold of each cohort.
+
+R is given factors, so text is made categorical before any clock starts.
+"""
 
 from itertools import islice
 
@@ -22,7 +25,7 @@ BAM_SETUP = """
 
 
 def cases():
-    ours = [_fitted(om.SmoothLogistic(n_jobs=1), *cohort, repeats=5) for _, *cohort in cohorts()]
+    ours = [_fitted(om.SmoothLogistic(n_jobs=1), *cohort, repeats=3) for _, *cohort in cohorts()]
     yield _row(ours, "R mgcv::bam", [_bam(*cohort) for _, *cohort in cohorts()], 10)
     boosted = [
         _fitted(ExplainableBoostingClassifier(n_jobs=1), table, y, folds, 1, pl.DataFrame.to_pandas)
@@ -42,6 +45,7 @@ def _row(ours, name, theirs, target):
 
 
 def _fitted(model, table, y, folds, repeats, prepare=lambda table: table):
+    table = table.cast({pl.String: pl.Categorical})
     train, test = table.filter(folds > 0), folds == 0
     train, table = prepare(train), prepare(table)
     timed = call(lambda: model.fit(train, y[~test]), repeats=repeats)
@@ -58,6 +62,6 @@ def _filled(table):
 def _bam(table, y, folds):
     frame = _filled(table).assign(fold=folds)
     timed = in_r(
-        frame, y, "mgcv", BAM, "as.vector(predict(fit, d[d$fold == 0, ]))", repeats=2, setup=BAM_SETUP
+        frame, y, "mgcv", BAM, "as.vector(predict(fit, d[d$fold == 0, ]))", repeats=3, setup=BAM_SETUP
     )
     return Timed(timed.seconds, 0.0, roc_auc_score(y[folds == 0], timed.result))

@@ -90,3 +90,22 @@ def test_one_exception_far_inside_a_separated_table():
     fit = evidence_fit(design, y, weights, both, both, np.ones(2), tolerance=1e-5)
     assert fit.coefficients[1] > 1000
     assert_allclose(design.totals(weights * fit.residuals), fit.ridge * fit.coefficients, atol=0.01)
+
+
+def test_doubt_about_the_prior_follows_from_refits_with_other_priors():
+    rng = np.random.default_rng(0)
+    x = rng.normal(size=(2, 150))
+    design, y = MixedDesign(Design.with_intercept(x)), rng.logistic(size=150) < x[0] - x[1] / 2
+    rows, each = (design, y, np.ones(150), np.arange(3)), np.arange(3)
+    fit = evidence_fit(*rows, np.array([0, 1, 1]), np.ones(2), tolerance=1e-9, exact_covariance=True)
+    variances, edf = np.append(1, 1 / fit.ridge[1:]), fit.posterior.freedom[1:]
+
+    def slope(*logs):
+        other = evidence_fit(
+            *rows, each, variances * np.exp(1e-4 * np.array(logs)), learn=False, tolerance=1e-11
+        )
+        return (other.coefficients - fit.coefficients) / 1e-4
+
+    expected = 2 * slope(0, 1, 0) ** 2 / (edf[0] + LIKENESS) + 2 * slope(0, 0, 1) ** 2 / (edf[1] + LIKENESS)
+    expected += 2 * slope(0, 1, 1) ** 2 / (edf.sum() + HINT)
+    assert_allclose(fit.prior_doubt(fit.posterior.times(np.eye(3))), expected, rtol=1e-3)

@@ -63,14 +63,14 @@ def describe(
     order = {column.name: at for at, column in enumerate(training.frame.columns)}
     table.sort(key=lambda row: len(order) if row.partner else order[row.column])
     penalty = training.options.penalty
+    how = f" (lambda {penalty:.3g})" if penalty else ", with penalties chosen by the evidence"
+    bending = fit.posterior.freedom @ (layout.kinds.take(layout.terms) == Kind.CURVE)
     details = Details(
-        "penalised likelihood"
-        + (f" (lambda {penalty:.3g})" if penalty else ", with penalties chosen by the evidence"),
+        f"penalised likelihood{how}",
         _steps(layout, fit, learned=penalty is None),
         intervals=errors.method,
         coefficients=[Coefficient("(intercept)", None, "intercept", intercept), *table],
-        parameters=len(table)
-        + round(fit.posterior.freedom @ (layout.kinds.take(layout.terms) == Kind.CURVE)),
+        parameters=len(table) + round(bending),
         curves=[
             curve for own in layout.sets if own.shapes.width > 1 for curve in _curves(layout, own, measure)
         ],
@@ -152,8 +152,13 @@ def _quartiles(percentiles: np.ndarray) -> np.ndarray:
     for outer in (5, 25):
         closer = percentiles[:, [outer, -1 - outer]]
         ends = np.where(closer[:, :1] < closer[:, 1:], closer, ends)
-    spread = np.diff(ends)
-    return rounded(ends, np.where(ends > 0, np.minimum(ends, spread), spread) / 10)
+    return _readable(ends)
+
+
+def _readable(values: np.ndarray) -> np.ndarray:
+    """Each number's rising values, rounded so that they are not one patient's own."""
+    spread = values[:, -1:] - values[:, :1]
+    return rounded(values, np.where(values > 0, np.minimum(values, spread), spread) / 10)
 
 
 def _curves(
@@ -162,7 +167,7 @@ def _curves(
     shapes = own.shapes
     assert shapes.limits is not None
     low, high = shapes.limits[:, :1], shapes.limits[:, 1:]
-    rugs = layout.summary.percentiles[own.members].clip(low, high)
+    rugs = _readable(layout.summary.percentiles[own.members].clip(low, high)).clip(low, high)
     # Half of the points follow the patients, so that a skewed number's curve is true where most of them lie.
     even = low + (high - low) * np.linspace(0, 1, CURVE_POINTS // 2)
     x = np.sort(np.hstack([even, rugs[:, np.linspace(2, 97, CURVE_POINTS // 2).astype(int)]]))

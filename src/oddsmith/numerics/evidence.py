@@ -52,10 +52,8 @@ class RidgeFit:
         """
         if not self.learned:
             return np.zeros(len(solved))
-        starts, edf = (
-            np.flatnonzero(np.diff(self.terms, prepend=-1)),
-            np.bincount(self.terms, self.posterior.freedom),
-        )
+        starts = np.flatnonzero(np.diff(self.terms, prepend=-1))
+        edf = np.bincount(self.terms, self.posterior.freedom)
         by_term = np.add.reduceat(solved * (self.ridge * self.coefficients), starts, axis=1)
         members = np.eye(self.kinds.max() + 1)[self.kinds]
         return by_term**2 @ (2 / (edf + LIKENESS)) + (by_term @ members) ** 2 @ (2 / (edf @ members + HINT))
