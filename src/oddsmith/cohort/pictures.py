@@ -23,7 +23,11 @@ def pictures(found: Review) -> dict[str, Picture]:
     """A column that may identify patients has none, even if the user keeps it."""
     columns = found.table.columns
     outcome = [column for name, column in columns.items() if name == found.options.outcome]
-    tallies = found.tallies | tallies_of(outcome, np.zeros(found.table.rows, bool))
+    tallies = found.tallies | {
+        name: tally  # No guard judges the outcome's column, and an identifier may be chosen by a slip.
+        for name, tally in tallies_of(outcome, np.zeros(found.table.rows, bool)).items()
+        if len(tally.values) and (found.outcome or len(tally.values) <= MOST_BARS)
+    }
     return {
         name: _picture(tally)
         for name, tally in tallies.items()
