@@ -92,7 +92,7 @@ store_cores = partial(using_cores, core_count() + 1)
 def cohort(source: PathLike, *, progress: Progress = no_progress, **given: Any) -> CaseCohort:
     """Build one row a case from a store, or from an export of FDA's public dashboard.
 
-    The newest version of each case is chosen, and deleted cases and duplicates are dropped, before any filter applies.
+    The newest version of each case is chosen, and deletions and duplicates go, before any filter applies.
 
     Parameters
     ----------

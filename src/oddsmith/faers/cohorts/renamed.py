@@ -44,11 +44,14 @@ def renaming_warnings(spans: pl.DataFrame, wanted: Iterable[str]) -> Iterator[st
     for term in spans.filter(pl.col("name").is_in(names)).sort("name").iter_rows(named=True):
         later = (pl.col("first") >= term["last"]) & (pl.col("before") > 0)
         earlier = (pl.col("last") <= term["first"]) & (pl.col("after") > 0)
+        # A rare term comes and goes by chance, so only a term that takes over at once is evidence.
+        adjoining = (pl.col("start") <= term["stop"]) & (pl.col("stop") >= term["start"])
         for missed, event, others, their_end, theirs in [
             (term["after"], f"stops in {term['last']}", later, "first", "start"),
             (term["before"], f"starts only in {term['first']}", earlier, "last", "stop"),
         ]:
-            near = _near(term["name"], spans.filter(others), their_end) if missed else {}
+            likely = spans.filter(others, adjoining | (missed >= SURPRISING))
+            near = _near(term["name"], likely, their_end) if missed >= 0.5 else {}
             if (near or missed >= SURPRISING) and not near.keys() & set(names):
                 listed = "; ".join(f"{name} ({quarter})" for name, quarter in near.items())
                 yield (
