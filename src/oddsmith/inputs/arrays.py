@@ -1,5 +1,6 @@
 """The rules, applied to the columns of an array or data frame with no copy where none is needed."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
@@ -19,6 +20,9 @@ from oddsmith.inputs.rules import NumberRule, Parsed, Rule
 from oddsmith.tables.distinct import Distinct, Texts
 from oddsmith.tables.frames import factorized
 
+_PLAINLY_A_LEVEL = re.compile(r"\D*|[A-Za-z_ ]+\d|[<>]=? ?\d+|\d{1,3} ?- ?\d{1,3}|\d\d+\+")
+"""Words, `c1` and bands. A column of nothing else holds no numbers or dates, and is spared the search for them."""
+
 
 def columns_of(X: Any) -> list[Any]:
     if hasattr(X, "iloc"):
@@ -37,7 +41,7 @@ def learn_array(column: Any, name: str) -> tuple[Rule, np.ndarray, Sequence[Find
         has_levels=ordered or column.dtype == pl.Categorical if isinstance(column, pl.Series) else ordered,
     )
     texts = Texts(cells, None if ordered else np.bincount(codes + 1, minlength=len(cells) + 1)[1:])
-    if not hints.has_levels and any(map(str.isdigit, "".join(cells))):
+    if not hints.has_levels and not all(map(_PLAINLY_A_LEVEL.fullmatch, cells)):
         hints = replace(hints, marks=file_marks(cells.to_frame(), None, ","))
         typed = learn_texts(texts, hints)
         if typed.kind == "date":
