@@ -9,7 +9,7 @@ import polars as pl
 import oddsmith as om
 from oddsmith.metrics.calibration import calibration_curve
 from oddsmith.metrics.discrimination import Ranking
-from oddsmith.numerics.link import logit
+from oddsmith.numerics.link import expit, logit
 from oddsmith.resampling.draws import generator
 
 POPULATION = 30_000
@@ -153,6 +153,57 @@ def noise_comparison(seed):
     return {f"false claim, {name}": not found.within_noise for name, found in differences.items()}
 
 
+def by_a_horizon(seed, deaths=0.0, dependence=0.0):
+    """Risk by time 5, with about 40% of the patients lost before it. The true equation is then validated."""
+    rng = generator(seed, "horizon")
+
+    def draw(count):
+        x, z = rng.normal(size=(2, count))
+        risk = expit(0.8 * x + 0.5 * z - 0.7)
+        event = rng.random(count) < risk
+        died = ~event & (rng.random(count) < deaths)
+        ended = np.where(event | died, rng.uniform(0, 5, count), np.inf)
+        lost = np.minimum(rng.exponential(1 / (0.14 * np.exp(dependence * x))), 8)
+        ending = np.where(lost < ended, "censored", np.where(event, "event", "died"))
+        return {"x": x, "z": z, "time": np.minimum(ended, lost), "y": ending}, risk, event
+
+    options = {"event": "event", "follow_up": "time", "horizon": 5, "competing": ["died"] if deaths else []}
+    (columns, truth, _), (population, best, y) = draw(1500), draw(POPULATION)
+    study = fit(columns, seed, per={"x": 1}, **options)
+    risk, found = risks(study, population), study.results.validation["logistic"]
+    with warnings.catch_warnings(action="ignore"):
+        given = om.validate(pl.DataFrame(columns | {"p": truth}), outcome="y", risk="p", **options).results
+    tested = given.validation[given.model]
+    return {
+        "error of the mean risk": risk.mean() - best.mean(),
+        "odds ratio": covers(adjusted(study, "x"), np.exp(0.8)),
+        "AUC": covers(found["auc"], Ranking(risk, y).auc()),
+        "Brier score": covers(found["brier"], np.mean(best * (1 - best) + (risk - best) ** 2)),
+        "observed / expected": covers(tested["observed_expected"], 1),
+    }
+
+
+def sampled(seed):
+    """Every patient with the event, and of the rest a fifth of the young and a half of the old."""
+    rng = generator(seed, "sampled")
+
+    def draw(count):
+        age, marker = rng.normal(size=(2, count))
+        return {"age": age, "marker": marker, "y": outcomes(rng, 0.6 * age + 0.5 * marker - 2.3)}
+
+    cohort, population = draw(3000), draw(POPULATION)
+    chance = np.where(cohort["y"], 1, np.where(cohort["age"] > 0, 0.5, 0.2))
+    drawn = rng.random(len(chance)) < chance
+    columns = {name: values[drawn] for name, values in (cohort | {"w": 1 / chance}).items()}
+    study = fit(columns, seed, weights="w", per={"age": 1})
+    risk = risks(study, population)
+    return {
+        "error of the mean risk": risk.mean() - population["y"].mean(),
+        "odds ratio": covers(adjusted(study, "age"), np.exp(0.6)),
+        "AUC": covers(study.results.validation["logistic"]["auc"], Ranking(risk, population["y"] == 1).auc()),
+    }
+
+
 def verdict(seed, rows=None, strength=None, bend=None):
     """A study of random size, strength and shape: was it called sound, and was it so?"""
     rng = generator(seed, "verdict")
@@ -190,6 +241,10 @@ DESIGNS = {
     "30 hospitals, one with most rows": partial(hospitals, sizes=[900] + [20] * 29),
     "10 groups": partial(grouped_auc, groups=10, size=100),
     "400 patients with 3 rows each": partial(grouped_auc, groups=400, size=3),
+    "1,500 patients, 40% censored": by_a_horizon,
+    "The same, with competing deaths": partial(by_a_horizon, deaths=0.3),
+    "The same, with censoring that depends on a predictor": partial(by_a_horizon, dependence=0.5),
+    "A case-cohort sample, with weights": sampled,
     "Models compared on pure noise": noise_comparison,
     "Verdicts on 200 to 10,000 patients": verdict,
     "Verdicts on 5,000 patients, with a true AUC of 0.75": partial(verdict, rows=5000, strength=1.03, bend=0),

@@ -9,8 +9,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Generic, Literal, TypeVar
 
-from oddsmith.errors import OddsmithWarning
-from oddsmith.files import PathLike
+from oddsmith.errors import InputError, OddsmithWarning
+from oddsmith.files import PathLike, check_outputs
 from oddsmith.options import takes
 from oddsmith.parallel import Progress, no_progress
 from oddsmith.saved import DATA, Codes, Model, Names, Scorer, load_model
@@ -32,7 +32,7 @@ class Study(Scorer, Generic[Kind]):
 
     results: Kind
     model: Model | None = None
-    """The model that was fitted or tested. A reproduced protocol has none."""
+    """The model that was fitted or tested. A reproduced protocol, or a given equation, has none."""
     updated_model: Model | None = None
     """The recalibrated model, after `validate(..., update=...)`."""
     _documents: dict[str, str] = field(default_factory=dict)
@@ -72,9 +72,9 @@ class Study(Scorer, Generic[Kind]):
         return render(self.results, self.model)
 
     def _scoring_model(self) -> Model:
-        if self.model is None:
-            raise AttributeError("A reproduced protocol saves no model. Use `fit`.")
-        return self.updated_model or self.model
+        if (model := self.updated_model or self.model) is None:
+            raise AttributeError("This study has no model to score with. Use `fit`.")
+        return model
 
     def figures(self) -> list[str]:
         """The names that `plot` takes."""
@@ -125,6 +125,7 @@ def fit(
     *,
     event: str | float | bool | None = None,
     event_at_least: float | None = None,
+    outcome_as: Mapping[str, str | float] | Names | None = None,
     predictors: Names | None = None,
     exclude: Names | None = None,
     allow: Names | None = None,
@@ -132,10 +133,18 @@ def fit(
     subgroups: Names | None = None,
     sites: str | None = None,
     time: str | None = None,
+    follow_up: str | None = None,
+    horizon: float | None = None,
+    competing: Names | None = None,
+    weights: str | None = None,
+    where: str | None = None,
+    against: str | None = None,
+    derive: Mapping[str, str] | Names | None = None,
     recipe: PathLike | Mapping[str, Any] | None = None,
     as_of: str | int | dt.date | None = None,
     model: str | None = None,
     compare: Names | None = None,
+    added: Names | None = None,
     folds: int | None = None,
     repeats: int | None = None,
     bootstrap: int | None = None,
@@ -160,6 +169,7 @@ def fit(
     penalty: float | None = None,
     knots: int | None = None,
     items: int | None = None,
+    held_out: PathLike | None = None,
     event_name: str | None = None,
     labels: Mapping[str, str] | Names | None = None,
     per: Mapping[str, float] | Names | None = None,
@@ -191,6 +201,7 @@ def fit(
     'yes'
     """
     from oddsmith.study.run import run_study
+    from oddsmith.tables.write import output_format, write_table
 
     given = StudyOptions.among(locals())
     if study is not None:
@@ -198,20 +209,38 @@ def fit(
         given = saved | given
     settings = StudyOptions.parse(given)
     extras, fingerprint = _extras(settings), data_fingerprint(data)
-    results, fitted = run_study(data, settings, progress)
+    if settings.held_out:
+        output_format(settings.held_out)
+        check_outputs([settings.held_out], _paths(data, study))
+    results, fitted, rows = run_study(data, settings, progress)
+    if settings.held_out and rows is not None:
+        write_table(rows, settings.held_out)
     _warn(results)
     documents = {"model.json": fitted.to_json()}
     return Study(results, Model.of(fitted), None, documents, _paths(data, study), extras, fingerprint)
 
 
-@takes(ExternalOptions, model="A `Model`, or its file or folder.", data=DATA)
+@takes(
+    ExternalOptions,
+    model="A `Model`, or its file or folder. With `risk`, the patients come first and alone.",
+    data=DATA,
+)
 def validate(
-    model: Model | PathLike,
-    data: Any,
+    model: Any,
+    data: Any = None,
     *,
     outcome: str | None = None,
     event: str | float | bool | None = None,
     event_at_least: float | None = None,
+    outcome_as: Mapping[str, str | float] | Names | None = None,
+    follow_up: str | None = None,
+    horizon: float | None = None,
+    competing: Names | None = None,
+    weights: str | None = None,
+    where: str | None = None,
+    against: str | None = None,
+    risk: str | None = None,
+    extrapolate: bool | None = None,
     update: Literal["intercept", "slope"] | None = None,
     time: str | None = None,
     every: Literal["month", "quarter", "year"] | None = None,
@@ -241,10 +270,16 @@ def validate(
 
     settings = ExternalOptions.parse(ExternalOptions.among(locals()))
     extras = _extras(settings)
-    tested = model if isinstance(model, Model) else load_model(model)
+    if data is None:
+        tested, data, sources = None, model, _paths(model)
+    elif settings.risk:
+        raise InputError("Give a model or --risk, not both. To compare the two, use --against.")
+    elif isinstance(model, Model):
+        tested, sources = model, _paths(data)
+    else:
+        tested, sources = load_model(model), _paths(data, model, Path(model) / "model.json")
     results, updated = run_validation(tested, data, settings)
     _warn(results)
-    sources = _paths(data) if isinstance(model, Model) else _paths(data, model, Path(model) / "model.json")
     documents = {"model.json": updated.to_json()} if updated else {}
     return Study(results, tested, Model.of(updated) if updated else None, documents, sources, extras)
 

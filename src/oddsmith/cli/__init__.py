@@ -10,6 +10,7 @@ from cyclopts import App, CycloptsError
 
 from oddsmith import __version__
 from oddsmith.errors import OddsmithError
+from oddsmith.findings import Unsettled
 
 COMMANDS = {
     "app": "Do the whole job in your browser, on this computer.",
@@ -46,6 +47,12 @@ def run(arguments: Sequence[str] | None = None) -> int:
     except BrokenPipeError:
         # The reader, such as `head`, has all it wants. This stops Python failing again as it flushes.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    except Unsettled as error:
+        print(
+            f"Error: {error}{error.to_paste(sys.argv[1:] if arguments is None else arguments)}",
+            file=sys.stderr,
+        )
+        return 2
     except (OddsmithError, CycloptsError) as error:
         print(f"Error: {error}", file=sys.stderr)
         return 2

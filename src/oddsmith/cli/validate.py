@@ -13,14 +13,19 @@ from oddsmith.study.options import ExternalOptions
 
 @with_flags(ExternalOptions)
 def command(
-    model: Path, data: Annotated[str, Parameter(allow_leading_hyphen=True)], /, *, out: Path, **given: Any
+    model: Annotated[str, Parameter(allow_leading_hyphen=True)],
+    data: Annotated[str | None, Parameter(allow_leading_hyphen=True)] = None,
+    /,
+    *,
+    out: Path,
+    **given: Any,
 ) -> None:
     """Test a saved model on new patients. Writes report.html and results.json, and with --update a new model.json.
 
     Parameters
     ----------
     model
-        The model.json that `oddsmith fit` wrote.
+        The model.json that `oddsmith fit` wrote. With --risk, leave it out.
     data
         The new patients, with their outcomes.
     out

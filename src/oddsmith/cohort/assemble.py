@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from oddsmith.cohort.cohort import Cohort, Data
+from oddsmith.cohort.follow_up import horizon_of, weigh
 from oddsmith.cohort.guards.rows import enough_events
 from oddsmith.cohort.options import TableOptions
 from oddsmith.cohort.outcome import Outcome
@@ -55,7 +56,7 @@ def examine(data: Any, options: TableOptions) -> tuple[Review, Cohort | None]:
     One stop can hide another, as an unsettled outcome hides leaks. So the table is looked at again with each
     stop's first choice taken, until nothing new turns up.
     """
-    wanted = [options.outcome] if options.outcome else []
+    wanted = [options.outcome] if options.outcome and options.outcome not in options.derive else []
     source = open_source(data, options, wanted)
     found, cohort = _attempt(source, options)
     findings = latest = found.findings
@@ -99,12 +100,12 @@ def _assemble(found: Review, outcome: Outcome) -> Cohort:
     columns = [pool_rare_levels(c) if isinstance(c, Categorical) and not c.bins else c for c in columns]
     for name in options.keep:
         predictor_named(name, {column.name: column for column in columns}, "--keep")
-    frame = Frame(
-        tuple(columns),
-        outcome.y[used],
-        found.grouping.among(used),
+    y, weighting = weigh(table, outcome.name, outcome.y[used], columns, options)
+    frame, shaped = Frame(tuple(columns), y, found.grouping.among(used)), found.shaped
+    data, sizes = (
+        Data.of(table.name, outcome, frame, shaped.rows_filtered),
+        count_parameters(frame, options.interactions),
     )
-    data, sizes = Data.of(table.name, outcome, frame), count_parameters(frame, options.interactions)
     findings = [
         *found.findings,
         *enough_events(sizes, frame.y),
@@ -114,7 +115,7 @@ def _assemble(found: Review, outcome: Outcome) -> Cohort:
     return Cohort(
         table,
         frame,
-        np.ones(frame.rows),
+        weighting,
         data,
         findings,
         labels,
@@ -124,6 +125,8 @@ def _assemble(found: Review, outcome: Outcome) -> Cohort:
         found.excluded,
         group=found.grouping.column,
         outcome_as=dict(outcome.answers),
+        horizon=horizon_of(table, options, shaped.derivations),
+        derivations=shaped.derivations,
     )
 
 

@@ -18,6 +18,8 @@ from oddsmith.faers.flow import CohortFlow
 from oddsmith.findings import Finding, as_flags
 from oddsmith.inputs.codes import GAP
 from oddsmith.inputs.dataset import Dataset
+from oddsmith.model.derivations import Derivation, Horizon
+from oddsmith.resampling.weights import Weighting
 
 MOST_STRATA = 200
 
@@ -38,13 +40,17 @@ class Data:
     """How many patients, or other groups, the rows belong to."""
     simulated: bool = False
     credit: str | None = None
+    rows_filtered: int = 0
+    """Rows that did not meet the study's condition."""
 
     @classmethod
-    def of(cls, name: str, outcome: Outcome, frame: Frame) -> "Data":
+    def of(cls, name: str, outcome: Outcome, frame: Frame, filtered: int) -> "Data":
         read, known = len(outcome.known), len(outcome.y)
         groups = None if frame.groups is None else int(frame.groups.max()) + 1
-        counts = read, read - known, known - frame.rows, frame.rows, int(frame.y.sum())
-        return cls(name, *counts, outcome.name, outcome.event, outcome.non_event, groups)
+        counts = read + filtered, read - known, known - frame.rows, frame.rows, int(frame.y.sum())
+        return cls(
+            name, *counts, outcome.name, outcome.event, outcome.non_event, groups, rows_filtered=filtered
+        )
 
 
 @dataclass(frozen=True)
@@ -53,8 +59,7 @@ class Cohort:
     """The columns as they were read, for the rows that are used."""
     frame: Frame
     """The predictors, the outcome and the groups."""
-    weights: np.ndarray
-    """What each row stands for. How often it occurs in a resample is another matter."""
+    weighting: Weighting
     data: Data
     findings: list[Finding]
     labels: dict[str, str]
@@ -68,6 +73,13 @@ class Cohort:
     """The column whose rows were kept together, named or found. Copied rows are grouped without one."""
     outcome_as: dict[str, str] = field(default_factory=dict)
     """What further values of the outcome meant."""
+    horizon: Horizon | None = None
+    derivations: tuple[Derivation, ...] = ()
+
+    @property
+    def weights(self) -> np.ndarray:
+        """What each row stands for. How often it occurs in a resample is another matter."""
+        return self.weighting.of(np.ones(self.frame.rows))
 
 
 def strata(table: Dataset, name: str, flag: str, edges: Sequence[float] = ()) -> tuple[np.ndarray, list[str]]:

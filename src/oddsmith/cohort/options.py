@@ -6,9 +6,10 @@ from typing import Annotated, Any, TypeVar
 from pydantic import BeforeValidator, Field
 
 from oddsmith.cohort.answers import Answers
+from oddsmith.cohort.design import DesignOptions
 from oddsmith.methods.options import MethodOptions
 from oddsmith.options import PAIRS, Names, Options, flag
-from oddsmith.tables.names import find_column
+from oddsmith.tables.names import find_column, matching
 from oddsmith.tables.options import ReadOptions
 
 Value = Annotated[
@@ -29,6 +30,9 @@ COLUMN_OPTIONS = (
     "bands",
     "labels",
     "per",
+    "follow_up",
+    "weights",
+    "added",
 )
 
 
@@ -62,13 +66,15 @@ class GroupingOptions(Options):
     """Columns to report performance within, such as sex,site."""
 
 
-class TableOptions(MethodOptions, GroupingOptions, DataOptions):
+class TableOptions(MethodOptions, DesignOptions, GroupingOptions, DataOptions):
     """Further roles, and names."""
 
     sites: str | None = None
     """Also leave out each value of this column in turn."""
     time: str | None = None
     """Also train on the earlier rows by this column, and test on the latest 30% (or the --holdout share)."""
+    derive: Annotated[dict[str, str], PAIRS] = Field(default_factory=dict)
+    """NAME=EXPRESSION: add a column, such as "bmi=weight / height ^ 2". The model replays it. May be repeated."""
     labels: Annotated[dict[str, str], PAIRS] = Field(default_factory=dict)
     """COL=TEXT: a readable name. A unit in closing brackets is kept apart: "cd4=CD4 count (cells/mm3)"."""
 
@@ -83,12 +89,14 @@ def as_named(options: Given, columns: Sequence[str], file: str) -> Given:
             return tuple(dict.fromkeys(find(name, purpose) for name in given))
         return find_column(given, columns, file, purpose)
 
-    return options.model_copy(
-        update={name: find(given, flag(name)) for name, given in options if given and name in COLUMN_OPTIONS}
-    )
+    named = {name: find(given, flag(name)) for name, given in options if given and name in COLUMN_OPTIONS}
+    # What names no column is an expression.
+    if (score := dict(options).get("against")) and matching(score, columns):
+        named["against"] = find(score, "--against")
+    return options.model_copy(update=named)
 
 
-class NewPatientOptions(GroupingOptions, ReadOptions):
+class NewPatientOptions(DesignOptions, GroupingOptions, ReadOptions):
     """The outcome."""
 
     outcome: str | None = None
@@ -100,3 +108,5 @@ class NewPatientOptions(GroupingOptions, ReadOptions):
     outcome_as: Answers = Field(default_factory=dict)
     """What a value of the outcome means, besides those settled in training: VALUE=event, non-event, unknown or
     a number. May be repeated."""
+    extrapolate: bool = False
+    """Also score patients with a number far outside the training range."""

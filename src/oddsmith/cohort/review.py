@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from oddsmith.cohort import roles
+from oddsmith.cohort.follow_up import followed, with_censoring
 from oddsmith.cohort.grouping import RowGroups, row_groups
 from oddsmith.cohort.guards import unusable
 from oddsmith.cohort.guards.codes import category_codes, missing_codes, slips
@@ -19,6 +20,7 @@ from oddsmith.cohort.options import TableOptions, as_named
 from oddsmith.cohort.outcome import Definition, Outcome, about_outcome, read_outcome
 from oddsmith.cohort.rare_text import without_rare_text
 from oddsmith.cohort.roles import Excluded, Role
+from oddsmith.cohort.shaping import Shaped, shape
 from oddsmith.findings import Choice, Finding, Unsettled
 from oddsmith.inputs.dataset import Dataset
 from oddsmith.inputs.hints import hints_of
@@ -44,12 +46,16 @@ class Review:
     grouping: RowGroups
     findings: list[Finding]
     """Only a stop, which reaches no file, may quote a rare value or a column that was left out."""
+    shaped: Shaped
 
 
 def review(source: Source, given: TableOptions) -> Review:
     """Raises for a file or option that cannot be used at all. Faults in the data go in `findings`."""
+    shaped = shape(source, given.derive, given.where, given)
+    source = shaped.source
     options = as_named(given, source.names, source.name)
     roles.check_roles(options, source)
+    behind = roles.behind_the_outcome(options, shaped.derivations)
     whole, outcome, on_outcome = _read(source, options)
     table = whole.filter(outcome.known) if outcome else whole
     y = outcome.y if outcome else np.zeros(table.rows, bool)
@@ -62,10 +68,19 @@ def review(source: Source, given: TableOptions) -> Review:
         tallies,
         faults,
         group=options.group,
-        spoken_for=[*options.predictors, *options.allow, options.sites, options.time],
+        spoken_for=[
+            *options.predictors,
+            *options.allow,
+            options.sites,
+            options.time,
+            options.follow_up,
+            options.weights,
+            options.against,
+        ],
         unwanted=[name for name in faults if name in options.exclude or options.predictors],
     )
     faults |= dict.fromkeys(grouping.identifiers, unusable.IDENTIFIER)
+    faults |= {name: faults[name] or roles.BEHIND_THE_OUTCOME for name in behind if name in faults}
 
     reasons = roles.left_out(faults, options)
     chosen = [name for name in dict.fromkeys([*options.predictors, *faults]) if name not in reasons]
@@ -87,14 +102,30 @@ def review(source: Source, given: TableOptions) -> Review:
     assigned: dict[str, Role] = dict.fromkeys(table.columns, "left out")
     if grouping.column:
         assigned[grouping.column] = "patient"
-    assigned |= {name: role for name, role in roles.named_roles(options).items() if role != "predictor"}
+    assigned |= {
+        name: role
+        for name, role in roles.named_roles(options).items()
+        if role != "predictor" and name in assigned
+    }
     assigned |= dict.fromkeys(predictors, "predictor")
     excluded = [Excluded(name, reasons[name]) for name in faults if name in reasons]
     found = Review(
-        table, options, whole.rows, outcome, assigned, predictors, excluded, tallies, faults, grouping, []
+        table,
+        options,
+        whole.rows + shaped.rows_filtered,
+        outcome,
+        assigned,
+        predictors,
+        excluded,
+        tallies,
+        faults,
+        grouping,
+        [],
+        shaped,
     )
     findings = [
         *_reading_notes(found),
+        *shaped.findings,
         *roles.left_out_notes({e.column: e.reason for e in excluded if e.column != grouping.column}, options),
         *roles.kept_identifiers(faults, predictors),
         *on_outcome,
@@ -107,14 +138,15 @@ def review(source: Source, given: TableOptions) -> Review:
 def _read(source: Source, options: TableOptions) -> tuple[Dataset, Outcome | None, list[Finding]]:
     hints = hints_of(source, options)
     for name, role in roles.named_roles(options).items():
-        if role not in ("outcome", "predictor"):
+        if role in ("patient", "site", "date"):
             hints[name] = replace(hints[name], lossless=True)
     if options.outcome is None:
         return learn_table(source, hints, options), None, []
     wanted = Definition(options.outcome, options.event, options.event_at_least, options.outcome_as)
+    wanted = with_censoring(wanted, options)
     table = learn_table(source, hints | {wanted.name: wanted.hints(hints[wanted.name])}, options)
     try:
-        outcome = read_outcome(source, table, wanted, options)
+        outcome = followed(read_outcome(source, table, wanted, options), table, options, wanted)
     except Unsettled as error:
         return table.having(replace(table.columns[wanted.name], findings=())), None, list(error.findings)
     return table, outcome, [*outcome.findings, *missing_outcomes(table, outcome, wanted)]
@@ -126,7 +158,9 @@ def _reading_notes(found: Review) -> Iterator[Finding]:
     for name, column in found.table.columns.items():
         if found.roles[name] == "outcome":
             yield from about_outcome(column)
-        elif found.roles[name] == "predictor" or (found.roles[name] != "left out" and column.kind == "date"):
+        elif found.roles[name] in roles.MEASURED or (
+            found.roles[name] != "left out" and column.kind == "date"
+        ):
             yield from column.findings
 
 

@@ -12,15 +12,28 @@ from oddsmith.errors import InputError
 from oddsmith.findings import Choice, Finding
 from oddsmith.inputs.dataset import Dataset, TypedColumn
 from oddsmith.inputs.learn import learn_column
+from oddsmith.model.derivations import Derivation, steps_to
 from oddsmith.tables.names import listed
 from oddsmith.tables.source import Source
 
-Role = Literal["outcome", "predictor", "patient", "follow-up time", "weight", "site", "date", "left out"]
+Role = Literal[
+    "outcome",
+    "predictor",
+    "patient",
+    "follow-up time",
+    "weight",
+    "site",
+    "date",
+    "existing score",
+    "left out",
+]
+MEASURED = ("predictor", "follow-up time", "weight", "existing score")
 BY_USER, NOT_CHOSEN, RESERVED = (
     "left out on request",
     "not among the chosen predictors",
     "used for another purpose",
 )
+BEHIND_THE_OUTCOME = "the outcome or its time was worked out from it"
 ONLY_RARE_VALUES_VARY = "it varies only in values that one or two patients have"
 HOPELESS = ("empty", "constant", ONLY_RARE_VALUES_VARY, unusable.ONLY_WITHOUT_OUTCOME)
 """Faults that no option overrules."""
@@ -40,16 +53,38 @@ def named_roles(options: TableOptions) -> dict[str, Role]:
         (options.group, "patient"),
     ]
     roles += [(name, "predictor") for name in options.predictors if name not in options.exclude]
+    roles += [
+        (options.against, "existing score"),
+        (options.weights, "weight"),
+        (options.follow_up, "follow-up time"),
+    ]
     return {name: role for name, role in [*roles, (options.outcome, "outcome")] if name is not None}
 
 
 def check_roles(options: TableOptions, source: Source) -> None:
-    if options.outcome in options.predictors:
-        raise InputError(f"{options.outcome!r} is the outcome, so it cannot be one of --predictors.")
+    taken = {"outcome": options.outcome, "follow-up time": options.follow_up, "weight": options.weights}
+    for role, name in taken.items():
+        if name in options.predictors:
+            raise InputError(f"{name!r} is the {role}, so it cannot be one of --predictors.")
+        if name and [*taken.values(), options.against].count(name) > 1:
+            raise InputError(f"{name!r} is the {role}, so it cannot serve another purpose too.")
     if both := [name for name in options.exclude if name in options.allow]:
         raise InputError(f"{listed(both)} cannot be in both --exclude and --allow.")
     if options.outcome is not None and not set(source.repeated) & set(options.exclude):
         source.refuse_repeats([options.outcome, *options.predictors])
+
+
+def behind_the_outcome(options: TableOptions, derivations: Sequence[Derivation]) -> list[str]:
+    """The columns that the outcome or its time was worked out from. Nothing worked out from those two may predict."""
+    ends = {name for name in (options.outcome, options.follow_up) if name}
+    behind = [name for step in steps_to(ends, derivations) for name in step.reads]
+    for step in derivations:
+        used = step.name not in (*ends, *behind, *options.exclude, options.weights)
+        if used and any(ends & set(own.reads) for own in steps_to([step.name], derivations)):
+            raise InputError(
+                f"{step.name!r} (--derive) is worked out from the outcome or its time, so it cannot be a predictor."
+            )
+    return behind
 
 
 def insisted(name: str, options: TableOptions) -> bool:

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Mapping
 from dataclasses import replace
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
@@ -14,6 +14,7 @@ from oddsmith.inputs.rules import LevelRule, NumberRule, Rule
 from oddsmith.methods.catalogue import METHODS
 from oddsmith.methods.training import Fit
 from oddsmith.model.inputs import CategoricalInput, Input, NumericInput
+from oddsmith.model.terms import Term
 from oddsmith.numerics.quantiles import median
 from oddsmith.tables.cells import FEWEST_TO_QUOTE, plain_number
 
@@ -41,24 +42,49 @@ def describe_inputs(
         share = max(own @ total, own @ own) / variance if variance > 1e-12 * frame.rows else 0.0
         for name in term.inputs:
             shares[name] = shares.get(name, 0.0) + float(share)
-    inputs = []
+    inputs, terms = [], dict[str, list[Term]]()
+    for term in fit.terms:
+        for name in term.inputs:
+            terms.setdefault(name, []).append(term)
+    own_effect = {row.column for row in fit.details.coefficients if row.kind == "gap"}
     for column in map(unbinned, frame.plain):
         if column.name in shares:
             rule = rules[column.name]
-            common = {
-                "name": column.name,
-                "label": labels.get(column.name),
-                "na": _codes(rule) if rule else (),
-                "na_ranges": rule.na_ranges if rule else (),
-                "gap_share": len(column.gaps) / frame.rows,
-                "gap_rule": _gap_rule(method, fit, column),
-                "hidden_variance": shares[column.name] if len(column.gaps) < FEWEST_GAPS else 0.0,
-            }
-            if isinstance(column, Numeric) and isinstance(rule, NumberRule):
-                inputs.append(_number(column, frame, replace(rule, unit=units.get(column.name)), common))
-            elif isinstance(column, Categorical) and isinstance(rule, LevelRule):
-                inputs.append(_levels(column, frame, rule, common))
+            rule = replace(rule, unit=units.get(column.name)) if isinstance(rule, NumberRule) else rule
+            hidden = shares[column.name] if len(column.gaps) < FEWEST_GAPS else 0.0
+            inputs.append(
+                describe_input(
+                    column,
+                    frame,
+                    rule,
+                    labels.get(column.name),
+                    _gap_rule(method, terms[column.name], column.name in own_effect),
+                    hidden,
+                )
+            )
     return inputs, means
+
+
+def describe_input(
+    column: Plain,
+    frame: Frame,
+    rule: Rule | None,
+    label: str | None = None,
+    gap_rule: str = "nothing",
+    hidden: float = 0.0,
+) -> Input:
+    common = {
+        "name": column.name,
+        "label": label,
+        "na": _codes(rule) if rule else (),
+        "na_ranges": rule.na_ranges if rule else (),
+        "gap_share": len(column.gaps) / frame.rows,
+        "gap_rule": gap_rule,
+        "hidden_variance": hidden,
+    }
+    if isinstance(column, Numeric):
+        return _number(column, frame, cast(NumberRule, rule), common)
+    return _levels(column, frame, cast(LevelRule, rule), common)
 
 
 def plausible_range(low: float, high: float, *, two_valued: bool) -> tuple[float, float]:
@@ -73,13 +99,12 @@ def plausible_range(low: float, high: float, *, two_valued: bool) -> tuple[float
     return (max(2 * low - high, floor) if low >= 0 else 2 * low - high), 2 * high - low
 
 
-def _gap_rule(method: str, fit: Fit, column: Plain) -> str:
-    own = [term for term in fit.terms if column.name in term.inputs]
+def _gap_rule(method: str, own: list[Term], has_effect: bool) -> str:
     if any(term.fill for term in own):
         return "regression"
     if not METHODS[method].adjusted:
         return "nothing"
-    if any(row.column == column.name and row.kind == "gap" for row in fit.details.coefficients):
+    if has_effect:
         return "own effect"
     return "median" if own[0].kind in ("linear", "spline") else "average"
 

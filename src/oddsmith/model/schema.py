@@ -6,6 +6,7 @@ from typing import Literal, Self
 from pydantic import Field, model_validator
 
 from oddsmith.files import PathLike, write_files
+from oddsmith.model.derivations import Derivation, Horizon
 from oddsmith.model.inputs import Input
 from oddsmith.model.terms import InteractionTerm, LevelsTerm, Record, Term, added
 from oddsmith.records.recipe import TrainedRecipe
@@ -29,6 +30,8 @@ class ModelFile(Record):
     """What further values of the outcome meant in training: event, non-event, unknown or a number."""
     event_name: str | None = added()
     """The event in words, with its horizon if it has one."""
+    horizon: Horizon | None = added()
+    """Set where the risk is of the event by a time."""
     threshold: float = Field(ge=0, le=1)
     """A patient whose risk is at least this is predicted to have the event."""
     threshold_rule: str = "youden"
@@ -41,6 +44,10 @@ class ModelFile(Record):
     """Caveats that must travel with the model."""
     recipe: TrainedRecipe | None = added()
     """How its inputs are built from an export of dated records."""
+    derivations: tuple[Derivation, ...] = added(())
+    """Each may read the ones before it."""
+    raw_inputs: tuple[Input, ...] = added(())
+    """How to read the numbers and categories that derived inputs are worked out from."""
     intercept: float
     inputs: tuple[Input, ...]
     terms: tuple[Term, ...]

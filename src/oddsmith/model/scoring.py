@@ -1,9 +1,9 @@
 """Scoring new patients: a risk where the model can stand behind one, and flags that say what was odd."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field, replace
 from itertools import chain
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 import polars as pl
@@ -11,13 +11,14 @@ import polars as pl
 from oddsmith.errors import InputError, suggest
 from oddsmith.findings import raise_stops, unsettled
 from oddsmith.inputs.codes import is_gap
-from oddsmith.inputs.dataset import Dataset
+from oddsmith.inputs.dataset import Dataset, Kind, TypedColumn
 from oddsmith.inputs.flags import Flag
 from oddsmith.inputs.gather import no_rows
 from oddsmith.inputs.hints import Hints, hints_of
+from oddsmith.inputs.learn import learn_column
 from oddsmith.inputs.numbers import file_marks
-from oddsmith.inputs.read import learn_table
-from oddsmith.inputs.rules import LevelRule, NumberRule, Rule
+from oddsmith.inputs.rules import LevelRule, NumberRule, Parsed, Rule
+from oddsmith.model.derivations import Derivation, raw_columns, steps_to
 from oddsmith.model.inputs import MOST_HIDDEN, Input
 from oddsmith.model.schema import ModelFile
 from oddsmith.model.terms import log_odds
@@ -39,16 +40,17 @@ class Patients:
     hints: dict[str, Hints]
     """For every column of the file, by the file's name for it."""
     inputs: dict[str, str]
-    """The file's name for each of the model's inputs."""
+    """The file's name for each column that the model reads."""
+    derived: dict[str, pl.Series] = field(default_factory=dict)
+    """The inputs that were worked out from other columns."""
+    flagged: Sequence["Flagged"] = ()
+    """What was amiss in those other columns."""
 
-    def learn(self, hints: dict[str, Hints], options: ReadOptions) -> Dataset:
-        """Columns that the model does not read, such as the outcome, typed as `fit` would type them."""
-        held = replace(self.source, batches=lambda: iter([self.cells]))
-        table = learn_table(
-            held, {name: replace(own, first_cells=None) for name, own in hints.items()}, options
-        )
-        raise_stops(table.name, table.findings)
-        return table
+    def column(self, name: str) -> tuple[pl.Series, Hints]:
+        """By the model's name for it."""
+        if name in self.derived:
+            return self.derived[name], Hints(name)
+        return cells_of(self.cells, self.inputs[name]), self.hints[self.inputs[name]]
 
 
 @dataclass(frozen=True)
@@ -73,7 +75,23 @@ class Scores:
 
 def stream_patients(model: ModelFile, data: Any, options: ReadOptions) -> Iterator[Patients]:
     """The rows of a file or data frame in batches, so that any number can be scored in little memory."""
-    source = open_source(data, options, [column.name for column in model.inputs])
+    return (_with_derived(model, patients) for patients in _batches(model, data, options))
+
+
+def load_patients(model: ModelFile, data: Any, options: ReadOptions) -> Patients:
+    """All the rows at once, read just as `predict` reads them."""
+    batches = list(_batches(model, data, options))
+    return _with_derived(model, replace(batches[0], cells=pl.concat(batch.cells for batch in batches)))
+
+
+def open_patients(model: ModelFile, data: Any, options: ReadOptions) -> Source:
+    if isinstance(data, Source):
+        return data
+    return open_source(data, options, _columns_read(model, model.derivations))
+
+
+def _batches(model: ModelFile, data: Any, options: ReadOptions) -> Iterator[Patients]:
+    source = open_patients(model, data, options)
     inputs, hints = _match_inputs(model, source), hints_of(source, options)
     raise_stops(source.name, (note for note in source.notes if note.column in inputs.values()))
     batches = (batch for batch in source.batches() if batch.height)
@@ -87,14 +105,21 @@ def stream_patients(model: ModelFile, data: Any, options: ReadOptions) -> Iterat
         yield Patients(batch, source, hints, inputs)
 
 
-def load_patients(model: ModelFile, data: Any, options: ReadOptions) -> Patients:
-    """All the rows at once, read just as `predict` reads them."""
-    batches = list(stream_patients(model, data, options))
-    return replace(batches[0], cells=pl.concat(batch.cells for batch in batches))
+def _columns_read(model: ModelFile, derivations: Sequence[Derivation]) -> list[str]:
+    steps = steps_to((column.name for column in model.inputs), derivations)
+    plain = [column.name for column in model.inputs if all(column.name != step.name for step in steps)]
+    return list(dict.fromkeys([*plain, *raw_columns(steps)]))
 
 
 def _match_inputs(model: ModelFile, source: Source) -> dict[str, str]:
-    names = [column.name for column in model.inputs]
+    """A derived column is taken from the file only where the file lacks what it is worked out from."""
+    replayed = [
+        step
+        for step in model.derivations
+        if not matching(step.name, source.names)
+        or all(matching(name, source.names) for name in raw_columns(steps_to([step.name], model.derivations)))
+    ]
+    names = _columns_read(model, replayed)
     # A header that is exactly one input's name cannot stand in for another's.
     spare = [name for name in source.names if name not in names]
     if absent := [name for name in names if name not in source.names and not matching(name, spare)]:
@@ -106,6 +131,30 @@ def _match_inputs(model: ModelFile, source: Source) -> dict[str, str]:
     inputs = {name: name if name in source.names else find_column(name, spare, source.name) for name in names}
     source.refuse_repeats(list(inputs.values()))
     return inputs
+
+
+def _with_derived(model: ModelFile, patients: Patients) -> Patients:
+    replayed = [step for step in model.derivations if step.name not in patients.inputs]
+    if not (steps := steps_to((column.name for column in model.inputs), replayed)):
+        return patients
+    from oddsmith.inputs.expressions import Expression
+
+    known, columns, flagged = {column.name: column for column in model.raw_inputs}, {}, []
+    for name in raw_columns(steps):
+        cells, hints = patients.column(name)
+        if column := known.get(name):
+            parsed, masks = _read(column, patients)
+            kind: Kind = "number" if column.kind == "numeric" else "category"
+            columns[name] = TypedColumn(replace(hints, name=name), kind, parsed.cells, rule_of(column))
+            if all(name != own.name for own in model.inputs):
+                flagged += [Flagged(flag, np.flatnonzero(mask), column) for flag, mask in masks.items()]
+        else:
+            columns[name] = learn_column(cells, replace(hints, name=name, first_cells=None))
+    table, derived = Dataset(patients.source.name, columns), {}
+    for step in steps:
+        derived[step.name] = Expression.parse(step.expression, step.name, step.reads).evaluate(table)
+        table = table.having(learn_column(derived[step.name], Hints(step.name)))
+    return replace(patients, derived=derived, flagged=flagged)
 
 
 def rule_of(column: Input) -> Rule:
@@ -124,26 +173,38 @@ def rule_of(column: Input) -> Rule:
     )
 
 
+def _read(column: Input, patients: Patients) -> tuple[Parsed, dict[Flag, np.ndarray]]:
+    """A column's values, and the rows with each fault other than a gap."""
+    parsed = rule_of(column).read(*patients.column(column.name))
+    if parsed.doubt:
+        raise unsettled(patients.source.name, [parsed.doubt])
+    masks, cells = dict(parsed.refused), parsed.cells
+    if (
+        column.kind == "numeric"
+        and cells.count()
+        and not column.low <= cast(float, cells.min()) <= cast(float, cells.max()) <= column.high
+    ):
+        values = parsed.array()
+        far = (values < column.plausible_low) | (values > column.plausible_high)
+        outside = (values < column.low) | (values > column.high)
+        masks |= {Flag.OUTSIDE: outside & ~far, Flag.IMPLAUSIBLE: outside & far}
+    return parsed, masks
+
+
 def score(model: ModelFile, patients: Patients, *, extrapolate: bool = False) -> Scores:
     """Give each row a risk, unless it has an unseen level, an unreadable or implausible number, or gaps
     of kinds that training hardly saw which hide over half of the model's log-odds variance.
 
     With `extrapolate`, an implausible number is flagged but keeps its risk.
     """
-    rows, flagged, columns = patients.cells.height, [], {}
+    rows, flagged, columns = patients.cells.height, list(patients.flagged), {}
     hidden = np.zeros(rows)
     for column in model.inputs:
-        name = patients.inputs[column.name]
-        parsed = rule_of(column).read(cells_of(patients.cells, name), patients.hints[name])
-        if parsed.doubt:
-            raise unsettled(patients.source.name, [parsed.doubt])
-        values = columns[column.name] = parsed.array()
-        masks, gaps = dict(parsed.refused), is_gap(values)
-        for refused in masks.values():
+        parsed, masks = _read(column, patients)
+        columns[column.name] = parsed.array()
+        gaps = is_gap(columns[column.name])
+        for refused in parsed.refused.values():
             gaps &= ~refused
-        if column.kind == "numeric" and (outside := (values < column.low) | (values > column.high)).any():
-            far = (values < column.plausible_low) | (values > column.plausible_high)
-            masks |= {Flag.OUTSIDE: outside & ~far, Flag.IMPLAUSIBLE: outside & far}
         if gaps.any():
             masks[Flag.MISSING] = gaps
             hidden += gaps * column.hidden_variance
@@ -168,10 +229,10 @@ def flag_texts(scores: Scores, patients: Patients) -> pl.Series:
             words = f"{column.name}: {each.flag.text(seen)}"
         texts = pl.repeat(words, len(each.rows), eager=True)
         if column and each.flag in (Flag.UNREADABLE, Flag.UNSEEN_LEVEL):
-            cells = cells_of(patients.cells, patients.inputs[column.name]).gather(each.rows)
+            cells = patients.column(column.name)[0].gather(each.rows)
             texts += " '" + as_text(cells).str.strip_chars().str.head(60) + "'"
         elif column and each.flag is Flag.MISSING:
-            texts += _errors(cells_of(patients.cells, patients.inputs[column.name]).gather(each.rows))
+            texts += _errors(patients.column(column.name)[0].gather(each.rows))
         parts.append(pl.DataFrame({"row": each.rows, "text": texts}))
     if not parts:
         return flags

@@ -14,6 +14,8 @@ from oddsmith.numerics.memo import Memo, remembered
 
 CENSORED, EVENT, COMPETING = 0, 1, 2
 DEPENDENCE_P = 0.001
+SMALLEST_CHANGE = 0.02
+"""In the average patient's risk, as a share of the rarer outcome's rate: at most one point of risk."""
 FEWEST_CENSORED = 10
 """For each coefficient of a model of censoring."""
 FEWEST_FOLLOWED = 10
@@ -47,7 +49,9 @@ class FollowUp(Memo):
 
     def weights(self, counts: np.ndarray) -> np.ndarray:
         """G is Kaplan and Meier's; or Cox's, where the predictors foretell censoring in these rows."""
-        slopes = self.dependence(counts)
+        return self._weights(counts, self.dependence(counts))
+
+    def _weights(self, counts: np.ndarray, slopes: np.ndarray | None) -> np.ndarray:
         relative = np.ones(len(counts)) if slopes is None else np.exp(slopes @ self.predictors)
         at_risk = risk_set_sums(self.steps, counts * relative)
         hazard = np.bincount(self.steps, counts * self.lost) / np.maximum(at_risk, 1e-300)
@@ -58,7 +62,7 @@ class FollowUp(Memo):
         return np.divide(1.0, chance, out=np.zeros(len(counts)), where=~self.lost & (chance > 0))
 
     def dependence(self, counts: np.ndarray) -> np.ndarray | None:
-        """Cox's coefficients for being lost, or None unless a likelihood-ratio test finds that they matter."""
+        """Cox's coefficients for being lost, or None unless they are beyond noise and change the risks."""
         if self.predictors is None or np.count_nonzero(counts * self.lost) < FEWEST_CENSORED * len(
             self.predictors
         ):
@@ -67,4 +71,14 @@ class FollowUp(Memo):
         slopes, statistic = cox_fit(
             self.predictors, self.steps, self.lost, counts * counts.sum() / (counts @ counts)
         )
-        return slopes if chi_square_p(statistic, len(slopes)) < DEPENDENCE_P else None
+        if not chi_square_p(statistic, len(slopes)) < DEPENDENCE_P:
+            return None
+        # Least squares is near enough to say how far the risks would move.
+        x, y = (
+            np.vstack([np.ones(len(counts)), self.predictors]),
+            (self.endings == EVENT) & (self.times <= self.horizon),
+        )
+        weighted = [x * counts * self._weights(counts, own) for own in (None, slopes)]
+        plain, allowing = (np.linalg.lstsq(own @ x.T, own @ y)[0] @ x for own in weighted)
+        rate, moved = (np.average(values, weights=counts) for values in (plain, np.abs(allowing - plain)))
+        return slopes if moved > SMALLEST_CHANGE * min(rate, 1 - rate) else None

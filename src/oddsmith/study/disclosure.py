@@ -18,7 +18,7 @@ from oddsmith.metrics.calibration import RiskGroup
 from oddsmith.metrics.classification import Confusion
 from oddsmith.metrics.discrimination import Curve
 from oddsmith.metrics.estimate import Estimate, Metrics, proportion
-from oddsmith.metrics.net_benefit import Workload
+from oddsmith.metrics.net_benefit import DecisionCurve, Workload
 from oddsmith.model.inputs import Input
 from oddsmith.model.schema import ModelFile
 from oddsmith.study.results import (
@@ -29,9 +29,11 @@ from oddsmith.study.results import (
     ModelResults,
     OddsRatio,
     Results,
+    Rival,
     TableOneRow,
 )
 from oddsmith.validation.assess import UNDEFINED
+from oddsmith.validation.incidence import FollowUpSummary
 from oddsmith.validation.results import Curves, Stratum
 
 ROUNDING = 5
@@ -81,7 +83,15 @@ class Disclosure:
         if not self.under:
             return results
         data, flow = results.data, results.cohort_flow
-        counts = ("rows_read", "rows_without_outcome", "rows_dropped", "rows_used", "events", "groups")
+        counts = (
+            "rows_read",
+            "rows_filtered",
+            "rows_without_outcome",
+            "rows_dropped",
+            "rows_used",
+            "events",
+            "groups",
+        )
         changes: dict[str, Any] = {
             "hide_counts_under": self.under,
             "data": self._counted(data, *counts),
@@ -97,6 +107,8 @@ class Disclosure:
                 name: self._curves(own, data.rows_used, data.events) for name, own in results.curves.items()
             }
             changes["curves"], changes["subgroups"] = curves, list(map(self._stratum, results.subgroups))
+            changes["follow_up"] = results.follow_up and self._follow_up(results.follow_up)
+            changes["against"] = results.against and self._rival(results.against)
             changes["validation"] = {
                 name: _coarse(own) | (curves[name].confusion.metrics() if name in curves else {})
                 for name, own in results.validation.items()
@@ -127,11 +139,14 @@ class Disclosure:
         if not self.under:
             return model
         changes = {name: int(np.nan_to_num(self.count(getattr(model, name)))) for name in ("rows", "events")}
-        inputs = tuple(self._input(column, model.rows) for column in model.inputs)
+        inputs = {
+            name: tuple(self._input(column, model.rows) for column in getattr(model, name))
+            for name in ("inputs", "raw_inputs")
+        }
         return model.model_copy(
             update={
                 **changes,
-                "inputs": inputs,
+                **inputs,
                 "term_means": tuple(round(mean, 2) for mean in model.term_means),
             }
         )
@@ -183,11 +198,35 @@ class Disclosure:
             stratum, rows=rows, events=events, metrics=UNDEFINED if small else _coarse(stratum.metrics)
         )
 
-    def _curves(self, curves: Curves, rows: int, events: int) -> Curves:
-        def stepped(values: list[float], total: int) -> list[float]:
-            steps = max(total // max(self.under, ROUNDING), 1)
-            return (np.round(np.array(values) * steps) / steps).round(4).tolist()
+    def _stepped(self, values: list[float], total: int) -> list[float]:
+        """A curve of shares of so many rows, on which no step is of fewer than may be shown."""
+        steps = max(total // max(self.under, ROUNDING), 1)
+        return (np.round(np.array(values) * steps) / steps).round(4).tolist()
 
+    def _decision(self, curve: DecisionCurve, rows: int) -> DecisionCurve:
+        return replace(
+            curve, model=self._stepped(curve.model, rows), treat_all=self._stepped(curve.treat_all, rows)
+        )
+
+    def _follow_up(self, summary: FollowUpSummary) -> FollowUpSummary:
+        groups = [
+            replace(own, rows=self.count(own.rows), incidence=self._stepped(own.incidence, own.rows))
+            for own in summary.groups
+        ]
+        return replace(
+            self._counted(summary, "lost", "competing"), observed=round(summary.observed, 2), groups=groups
+        )
+
+    def _rival(self, rival: Rival) -> Rival:
+        return replace(
+            rival,
+            rows=self.count(rival.rows),
+            metrics=_coarse(rival.metrics),
+            decision=self._decision(rival.decision, rival.rows),
+            own_decision=self._decision(rival.own_decision, rival.rows),
+        )
+
+    def _curves(self, curves: Curves, rows: int, events: int) -> Curves:
         def group(own: RiskGroup) -> RiskGroup:
             size = self.count(own.rows)
             return RiskGroup(
@@ -198,12 +237,10 @@ class Disclosure:
         groups = [own for own in map(group, calibration.groups) if not math.isnan(own.observed.estimate)]
         histogram = [int(np.nan_to_num(self.count(count))) for count in calibration.histogram]
         return Curves(
-            Curve(stepped(curves.roc.x, rows - events), stepped(curves.roc.y, events)),
+            Curve(self._stepped(curves.roc.x, rows - events), self._stepped(curves.roc.y, events)),
             Curve([], []),
             replace(calibration, groups=groups, histogram=histogram),
-            replace(
-                decision, model=stepped(decision.model, rows), treat_all=stepped(decision.treat_all, rows)
-            ),
+            self._decision(decision, rows),
             Confusion(*map(self.count, vars(seen).values())),
             [
                 Workload(
@@ -239,6 +276,7 @@ class Disclosure:
         return changes | {
             "sites": list(map(self._stratum, results.sites)),
             "baselines": {},
+            "added": results.added and self._rival(results.added),
             "associations": list(map(association, results.associations)),
             "diagnosis": replace(
                 results.diagnosis, patients=int(np.nan_to_num(self.count(results.diagnosis.patients)))

@@ -17,34 +17,52 @@ from oddsmith.model.schema import ModelFile
 from oddsmith.model.terms import scaled
 from oddsmith.model.threshold import ThresholdRule
 from oddsmith.numerics.link import expit, logit
-from oddsmith.resampling.weights import Weighting
 from oddsmith.study import over_time, verdict
 from oddsmith.study.describe import describe
+from oddsmith.study.design import describe_design
 from oddsmith.study.disclosure import ROUNDING, Disclosure
+from oddsmith.study.equation import equation_model
+from oddsmith.study.event_name import with_horizon
 from oddsmith.study.from_records import patients_to_test
 from oddsmith.study.options import ExternalOptions
 from oddsmith.study.results import ExternalResults, Shift, Update
+from oddsmith.study.rivals import against_on_new_patients
+from oddsmith.tables.formats import open_source
 from oddsmith.threads import using_cores
 from oddsmith.validation.assess import Assessor
 from oddsmith.validation.folds import HeldOut
 
+NEWTON_STEPS = 4
+
 
 @using_cores()
 def run_validation(
-    model: ModelFile, source: Any, options: ExternalOptions
+    model: ModelFile | None, source: Any, options: ExternalOptions
 ) -> tuple[ExternalResults, ModelFile | None]:
     """The results, and the recalibrated model if `options.update` asks for one."""
+    if model is None:
+        source = open_source(source, options, [options.outcome] if options.outcome else [])
+        model = equation_model(source, options)
     new, built, time = patients_to_test(model, source, options)
     cohort, frame = new.cohort, new.cohort.frame
-    _refuse_training_rows(model, cohort)
+    if model.event:
+        _refuse_training_rows(model, cohort)
+    else:
+        model = _with_outcome(model, cohort, options)
     held = HeldOut(new.log_odds, expit(new.log_odds) >= model.threshold, np.zeros(frame.rows, np.int16))
-    assessor = Assessor(frame.y, frame.groups, options.seed)
+    assessor = Assessor(frame.y, frame.groups, options.seed, cohort.weighting)
     metrics, curves = assessor.metrics([held]), assessor.curves(held, model.threshold)
-    update = _recalibration(model, options.update, new.log_odds, frame.y) if options.update else None
+    update = _recalibration(model, options.update, new.log_odds, cohort) if options.update else None
     results = ExternalResults(
         **describe(cohort),
         validation={model.name: metrics},
-        event_name=model.event_name or "",
+        **describe_design(cohort, new.design, new.log_odds),
+        against=against_on_new_patients(cohort, new.design.against, held, assessor)
+        if new.design.against
+        else None,
+        event_name=(model.event_name or "")
+        if model.horizon
+        else with_horizon(model.event_name or "", cohort),
         model=model.name,
         threshold=model.threshold,
         verdict=verdict.PENDING,
@@ -57,11 +75,16 @@ def run_validation(
         ],
         training_rows=model.rows,
         training_events=model.events,
-        shifts=[shift for column in model.inputs for shift in _shifts(column, frame.arrays[column.name])],
+        shifts=[
+            shift
+            for column in model.inputs
+            for shift in _shifts(column, frame.arrays[column.name])
+            if model.rows
+        ],
         unscored=new.unscored,
         update=update,
         timing=built.timing if built else "",
-        drift=over_time.drift(cohort, held, Weighting(), time, options.every or "quarter", options.seed)
+        drift=over_time.drift(cohort, held, cohort.weighting, time, options.every or "quarter", options.seed)
         if time
         else None,
     )
@@ -73,6 +96,19 @@ def run_validation(
         more=over_time.reasons(results.drift),
     )
     return replace(results, verdict=found), _updated(model, update, results.data) if update else None
+
+
+def _with_outcome(model: ModelFile, cohort: Cohort, options: ExternalOptions) -> ModelFile:
+    """An equation does not say what it is the risk of; the study does."""
+    data = cohort.data
+    said = {
+        "outcome": data.outcome,
+        "event": data.event,
+        "non_event": data.non_event,
+        "horizon": cohort.horizon,
+    }
+    named = {"event_at_least": options.event_at_least, "event_name": with_horizon("", cohort) or None}
+    return model.model_copy(update=said | named)
 
 
 def _refuse_training_rows(model: ModelFile, cohort: Cohort) -> None:
@@ -149,14 +185,20 @@ def _shifts(column: Input, values: np.ndarray) -> Iterator[Shift]:
         yield share("gap", None, column.gap_share, 1 - len(known) / len(values))
 
 
-def _recalibration(model: ModelFile, kind: Any, log_odds: np.ndarray, y: np.ndarray) -> Update:
+def _recalibration(model: ModelFile, kind: Any, log_odds: np.ndarray, cohort: Cohort) -> Update:
     """A threshold that the user set as a risk stays that risk; any other moves so as to flag the same patients."""
+    y, weights = cohort.frame.y, cohort.weights
     if kind == "slope":
-        intercept, slope = calibration_line(log_odds, y, np.ones(len(y)))
+        intercept, slope = calibration_line(log_odds, y, weights)
     else:
-        intercept, slope = calibration_intercept(log_odds, y).estimate, 1.0
+        intercept, slope = calibration_intercept(log_odds, y, weights).estimate, 1.0
     if not slope > 0 or math.isnan(intercept):
         raise InputError("The model does not rank these patients, so --update cannot mend it. Fit a new one.")
+    for _ in range(NEWTON_STEPS if cohort.weighting.follow_up else 0):
+        # Expected risk is that of all the patients, the censored too, and it is what must meet the observed.
+        risk, everyone = expit(intercept + slope * log_odds), cohort.weighting.sampling
+        short = np.average(y, weights=weights) - np.average(risk, weights=everyone)
+        intercept += float(short / np.average(risk * (1 - risk), weights=everyone))
     learned = ThresholdRule.parse(model.threshold_rule).kind != "risk"
     return Update(
         kind,

@@ -24,7 +24,10 @@ KEPT = "carried along by the recipe"
 
 
 def training_cohort(source: Any, recipe: Recipe, given: StudyOptions) -> tuple[Cohort, Built]:
-    roles = [*filter(None, (given.group, given.sites, given.time)), *given.subgroups]
+    roles = [
+        *filter(None, (given.group, given.sites, given.time, given.weights, given.against)),
+        *given.subgroups,
+    ]
     built = build(source, recipe, _export_options(given), also=roles)
     chosen = (
         own for name in (*given.predictors, *given.allow) for own in matching(name, built.table.columns)
@@ -69,7 +72,7 @@ def _later_patients(model: ModelFile, source: Any, given: ExternalOptions) -> tu
         source,
         recipe,
         _export_options(given),
-        also=[*filter(None, [given.group]), *given.subgroups],
+        also=[*filter(None, [given.group, given.weights, given.against]), *given.subgroups],
         since=since,
     )
     if since is None:
@@ -93,8 +96,6 @@ def _for_table(given: Given, built: Built) -> Given:
     """The export has been read, so only the reading options that name a predictor still apply."""
     changes = dict(ReadOptions.parse(for_columns(given, list(built.recipe.predictors))))
     if FOLLOW_UP in built.table.columns:
-        if "horizon" not in StudyOptions.model_fields:
-            raise InputError("This recipe's outcome has a length of follow-up, so it needs --horizon.")
         changes["follow_up"] = FOLLOW_UP
     return given.model_copy(update=changes)
 

@@ -1,5 +1,6 @@
 """Every option of a study. `study.toml` is these, written out."""
 
+from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, Field, field_validator, model_validator
@@ -35,6 +36,8 @@ class ValidationOptions(Options):
     compare: Names = ()
     """Models to validate beside it; or papers (weighted-chi2, stepwise and naive-bayes), all, or none. Besides
     those above: tree, forest, forest-tuned, svm, svm-tuned and boosting. If unset, logistic."""
+    added: Names = ()
+    """Say what these predictors add: the saved model is also validated without them."""
     folds: int = Field(10, ge=2, le=1000)
     """Folds of the cross-validation."""
     repeats: int = Field(1, ge=1, le=100)
@@ -84,6 +87,8 @@ class ReportOptions(OutputOptions):
         default_factory=dict
     )
     """COL=10: give this column's odds ratio per so many units. If unset, the power of ten nearest its SD."""
+    held_out: Path | None = None
+    """Also write each row, with its fold and its cross-validated risk, to this file."""
 
 
 class StudyOptions(RunOptions, ReportOptions, RecipeOptions, ValidationOptions, TableOptions):
@@ -109,6 +114,8 @@ class StudyOptions(RunOptions, ReportOptions, RecipeOptions, ValidationOptions, 
 class ExternalOptions(OutputOptions, TimeOptions, NewPatientOptions):
     """External validation."""
 
+    risk: str | None = None
+    """In place of a model: a column or expression that gives each patient's risk, from 0 to 1."""
     update: Literal["intercept", "slope"] | None = None
     """Also write a model.json recalibrated to these patients: its intercept, or its slope and intercept."""
     seed: int = Field(0, ge=0)

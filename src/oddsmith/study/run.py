@@ -2,9 +2,10 @@
 
 import math
 from dataclasses import replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
+import polars as pl
 
 from oddsmith.cohort.assemble import load_cohort
 from oddsmith.cohort.cohort import Cohort, strata
@@ -18,17 +19,20 @@ from oddsmith.methods.training import Fit, Training
 from oddsmith.metrics.estimate import Metrics
 from oddsmith.metrics.pooling import Pooled, pool
 from oddsmith.metrics.sample_size import SampleSize, largest_r2, sample_size
+from oddsmith.model.derivations import raw_columns, steps_to
 from oddsmith.model.schema import ModelFile
 from oddsmith.model.threshold import ThresholdRule
 from oddsmith.numerics.link import expit, logit
 from oddsmith.parallel import Progress, Workers, no_progress
 from oddsmith.resampling.folds import training_weights
-from oddsmith.study import plan, verdict
+from oddsmith.study import plan, rivals, verdict
 from oddsmith.study.associations import associations
 from oddsmith.study.describe import describe
+from oddsmith.study.design import describe_design, describe_raw
 from oddsmith.study.diagnosis import diagnose
 from oddsmith.study.disclosure import Disclosure, pool_small_levels
 from oddsmith.study.event_name import event_name
+from oddsmith.study.held_out import held_out_rows
 from oddsmith.study.odds_ratios import readable_steps, with_odds_ratios
 from oddsmith.study.options import StudyOptions
 from oddsmith.study.results import FitResults, Run
@@ -43,9 +47,13 @@ SIMULATED = "This model was fitted to simulated data, and must not guide care."
 Repeats = dict[str, list[HeldOut]]
 
 
-def run_study(
-    source: Any, given: StudyOptions, progress: Progress = no_progress
-) -> tuple[FitResults, ModelFile]:
+class Fitted(NamedTuple):
+    results: FitResults
+    model: ModelFile
+    held_out: pl.DataFrame | None
+
+
+def run_study(source: Any, given: StudyOptions, progress: Progress = no_progress) -> Fitted:
     if source is None:
         raise InputError("Give the patient table to fit, or a --study file that names one.")
     workers = Workers(given.jobs, given.scheduler, progress)
@@ -58,11 +66,12 @@ def run_study(
         from oddsmith.study.from_records import training_cohort
 
         cohort, built = training_cohort(source, given.recipe, given)
-        results, model = _run(cohort, given, workers)
-        return replace(results, timing=built.timing), model.model_copy(update={"recipe": built.recipe})
+        results, model, rows = _run(cohort, given, workers)
+        model = model.model_copy(update={"recipe": built.recipe})
+        return Fitted(replace(results, timing=built.timing), model, rows)
 
 
-def _run(cohort: Cohort, given: StudyOptions, workers: Workers) -> tuple[FitResults, ModelFile]:
+def _run(cohort: Cohort, given: StudyOptions, workers: Workers) -> Fitted:
     options, notes = plan.resolve(cohort, given)
     frame = cohort.frame.having([pool_small_levels(c, options.hide_counts_under) for c in cohort.frame.plain])
     cohort, saved = replace(cohort, frame=frame, findings=cohort.findings + notes), options.model
@@ -76,7 +85,9 @@ def _run(cohort: Cohort, given: StudyOptions, workers: Workers) -> tuple[FitResu
     }
 
     workers.progress("Fitting", 0, 1)
-    experiment = Experiment(frame, options.method_options(), options.seed, folds | splits)
+    experiment = Experiment(frame, options.method_options(), options.seed, folds | splits, cohort.weighting)
+    score = rivals.existing_score(cohort, options.against)[0] if options.against else None
+    lesser = rivals.without(experiment, options.added) if options.added else None
     training, steps = (
         experiment.training(np.ones(frame.rows), purpose="study"),
         readable_steps(frame, options.per),
@@ -123,7 +134,13 @@ def _run(cohort: Cohort, given: StudyOptions, workers: Workers) -> tuple[FitResu
         **describe(cohort),
         **compared,
         event_name=model.event_name or "",
-        weighted=training.counts is not None,
+        **describe_design(cohort, options, first.log_odds),
+        against=rivals.against_in_folds(score, experiment, list(folds), repeats[saved], assessor, workers)
+        if score
+        else None,
+        added=rivals.added_value(options.added, lesser, saved, list(folds), repeats[saved], assessor, workers)
+        if lesser
+        else None,
         model=saved,
         threshold=model.threshold,
         verdict=verdict.PENDING,
@@ -131,7 +148,7 @@ def _run(cohort: Cohort, given: StudyOptions, workers: Workers) -> tuple[FitResu
         subgroups=[
             row for name, column in subgroups.items() for row in assessor.strata(first, name, *column)
         ],
-        options=options.model_dump(mode="json", exclude={"jobs", "scheduler"})
+        options=options.model_dump(mode="json", exclude={"jobs", "scheduler", "held_out"})
         | {"bootstrap": drawn.resamples.planned if drawn else 0},
         run=_record(cohort, options, folds),
         details={name: with_odds_ratios(own, steps) for name, own in details.items()},
@@ -149,7 +166,8 @@ def _run(cohort: Cohort, given: StudyOptions, workers: Workers) -> tuple[FitResu
         associations=ratios,
         association_method=replace(ratio_method, coefficients=[]),
     )
-    return _judged(results, model, Disclosure(options.hide_counts_under))
+    rows = held_out_rows(cohort, repeats[saved]) if options.held_out else None
+    return Fitted(*_judged(results, model, Disclosure(options.hide_counts_under)), rows)
 
 
 def _judged(results: FitResults, model: ModelFile, disclosure: Disclosure) -> tuple[FitResults, ModelFile]:
@@ -177,17 +195,17 @@ def _record(cohort: Cohort, options: StudyOptions, folds: dict[str, np.ndarray])
         threshold_rule=ThresholdRule.parse(options.threshold),
         bands={c.name: c.bins.cuts for c in cohort.frame.plain if isinstance(c, Categorical) and c.bins},
         event_at_least=options.event_at_least,
-        group=options.group,
+        group=cohort.group,
         time=options.time,
     )
 
 
 def _rivals_details(options: StudyOptions, training: Training) -> dict[str, Details]:
     """Of the other models that could have been saved, fitted to all rows."""
-    rivals = {name: attempt(name, training) for name in options.compare[1:] if METHODS[name].saveable}
+    fits = {name: attempt(name, training) for name in options.compare[1:] if METHODS[name].saveable}
     return {
         name: Details(notes=[str(fit)]) if isinstance(fit, OddsmithError) else fit.details
-        for name, fit in rivals.items()
+        for name, fit in fits.items()
     }
 
 
@@ -201,12 +219,18 @@ def _saved_model(cohort: Cohort, options: StudyOptions, fit: Fit, threshold: flo
         cohort.labels,
         cohort.units,
     )
+    named = [column.name for column in inputs]
+    ends = [name for name in (data.outcome, cohort.horizon and cohort.horizon.follow_up) if name]
     return ModelFile(
         name=options.model,
         outcome=data.outcome,
         event=data.event,
         non_event=data.non_event,
         event_at_least=options.event_at_least,
+        outcome_as=cohort.outcome_as,
+        horizon=cohort.horizon,
+        derivations=tuple(steps_to([*named, *ends], cohort.derivations)),
+        raw_inputs=describe_raw(cohort.table, raw_columns(steps_to(named, cohort.derivations)), cohort.frame),
         event_name=event_name(cohort, options) or None,
         # To many digits, the event rate is a count.
         threshold=float(f"{threshold:.2g}")

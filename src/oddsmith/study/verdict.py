@@ -3,11 +3,12 @@
 import math
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from statistics import NormalDist
+from typing import Any
 
 from oddsmith.methods.catalogue import METHODS
 from oddsmith.metrics.estimate import Z95, Estimate, Metrics
 from oddsmith.study.results import ExternalResults, FitResults, ModelResults, Reason, Verdict
-from oddsmith.tables.names import listed
+from oddsmith.tables.names import counted, listed
 from oddsmith.validation.results import Stratum
 
 USEFUL_AUC, CHANCE_LIKE_AUC, SUSPECT_AUC = 0.7, 0.6, 0.98
@@ -86,7 +87,12 @@ def of_validation(
 
 
 def _verdict(own: Iterable[Reason], results: ModelResults, headlines: Mapping[str, str]) -> Verdict:
-    reasons = [*own, *_elsewhere(results, "in subgroups", results.subgroups), *_data(results)]
+    reasons = [
+        *own,
+        *_against_score(results),
+        *_elsewhere(results, "in subgroups", results.subgroups),
+        *_data(results),
+    ]
     ranked = sorted(reasons, key=lambda reason: ("bad", "caution", "good", "note").index(reason.tone))
     tone = "good" if ranked[0].tone == "note" else ranked[0].tone
     if results.data.simulated:
@@ -140,7 +146,7 @@ def _performance(results: ModelResults, calibrated: bool, remedy: str, *, truste
         return
     errors = f"off by {100 * curve.mean_error:.1f} points of risk on average, "
     errors += f"and by over {100 * curve.p90_error:.1f} for a tenth of patients"
-    rate = results.data.events / results.data.rows_used
+    rate = _event_rate(results)
     grave = curve.mean_error > TOLERABLE_ERRORS[0] or curve.p90_error > TOLERABLE_ERRORS[1]
     astray = (
         curve.mean_error > min(GOOD_ERRORS[0], min(rate, 1 - rate) / 4) or curve.p90_error > GOOD_ERRORS[1]
@@ -166,6 +172,26 @@ def _performance(results: ModelResults, calibrated: bool, remedy: str, *, truste
             "good" if trusted else "note",
             f"Its risks match the rates that were seen{', within noise' if astray else ''}: {errors}.",
         )
+
+
+def _event_rate(results: ModelResults) -> float:
+    """Weighted, as the confusion table is."""
+    seen = results.curves[results.model].confusion if results.model in results.curves else None
+    rate = seen and (seen.true_positives + seen.false_negatives) / (sum(vars(seen).values()) or 1)
+    return rate if rate and not math.isnan(rate) else results.data.events / results.data.rows_used
+
+
+def _against_score(results: ModelResults) -> Iterator[Reason]:
+    if rival := results.against:
+        gap, name = rival.auc_difference, _label(results, rival.columns[0])
+        if gap.within_noise:
+            yield Reason("note", f"It has not been shown to rank patients better than {name}.")
+        else:
+            tone: Any = "good" if gap.estimate > 0 else "caution"
+            way = ("better", "higher") if gap.estimate > 0 else ("worse", "lower")
+            yield Reason(
+                tone, f"It ranks patients {way[0]} than {name}: its AUC is {abs(gap.estimate):.3f} {way[1]}."
+            )
 
 
 def _times(ratio: Estimate) -> float:
@@ -194,7 +220,7 @@ def _against_rivals(results: FitResults) -> Iterator[Reason]:
 
 
 def _foundations(results: FitResults) -> Iterator[Reason]:
-    found, rate = results.diagnosis, results.data.events / results.data.rows_used
+    found, rate = results.diagnosis, _event_rate(results)
     if found.curve_gap > min(MOST_CURVE_GAP, min(rate, 1 - rate) / 4):
         yield Reason(
             "bad" if found.curve_gap > TOLERABLE_ERRORS[0] else "caution",
@@ -254,7 +280,7 @@ def _elsewhere(results: ModelResults, where: str, strata: Sequence[Stratum]) -> 
     faults.sort(key=lambda reason: reason.tone != "bad")
     yield from faults[:3]
     if faults[3:]:
-        yield Reason("caution", f"There are {len(faults) - 3} more such faults {where}.")
+        yield Reason("caution", f"It has {counted(len(faults) - 3, 'more such fault')} {where}.")
     if judged[1:] and not faults:
         yield Reason("good", f"It does no worse, beyond noise, {where}.")
 
