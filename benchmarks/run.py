@@ -17,6 +17,7 @@ RESULTS = Path(__file__).with_name("results")
 SUITES = {
     "engine": "One logistic fit",
     "validation": "Validation",
+    "follow_up": "Follow-up",
     "methods": "Methods",
     "commands": "Whole commands",
     "scaling": "Large tables",

@@ -45,7 +45,7 @@ def test_rare_levels_of_a_many_level_column_are_pooled_and_still_scored():
     rows = counted(
         **{f"common {n}": (20, 10 + n) for n in range(10)}, **{f"rare {n}": (3, 1) for n in range(15)}
     )
-    study = om.fit(rows, "y", **QUICK)
+    study = om.fit(rows, "y", allow="x", **QUICK)
     assert study.predict(rows)["risk"][-60:].to_numpy() == approx(0.25)
     assert "rare 14" in next(note.message for note in study.results.findings if "pooled" in note.message)
 

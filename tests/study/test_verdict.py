@@ -44,7 +44,12 @@ FAULTS = {
     "chance": (table(0 * X - 1), {}, "bad", "better than chance"),
     "weak": (table(0.5 * X - 1), {}, "caution", "only weakly"),
     "lower limit": (table(1.1 * X - 1)[:700].drop("z"), {}, "caution", "could be under 0.7"),
-    "almost perfect": (table(5 * X + 5 * Z), {"model": "logistic"}, "caution", "almost perfect"),
+    "almost perfect": (
+        table(5 * X + 5 * Z),
+        {"model": "logistic", "allow": "x,z"},
+        "caution",
+        "almost perfect",
+    ),
     "not a risk": (table(), {"model": "naive-bayes", "recalibrate": False}, "bad", "not recalibrated"),
     "timid": (table(), {"model": "ridge", "penalty": 1}, "bad", "do not match the rates"),
     "straight line": (table(X**2 + 1.5 * Z - 2), {"model": "logistic"}, "bad", "Straight lines do not fit"),
@@ -113,9 +118,7 @@ def test_a_patient_counts_once_and_a_weaker_model_needs_more():
     visits = pl.concat([table(patient=ROW)[:200]] * 10)
     results = om.fit(visits, "y", group="patient", **QUICK).results
     assert results.diagnosis.patients == 200 and "too small" in str(results.verdict)
-    needed = [
-        om.fit(table(b * X - 1), "y", **QUICK).results.sample_size.rows for b in (0.1, 0.2, 0.3, 0.5)
-    ]
+    needed = [om.fit(table(b * X - 1), "y", **QUICK).results.sample_size.rows for b in (0.1, 0.2, 0.3, 0.5)]
     assert needed == sorted(needed, reverse=True)
     assert om.fit(table(), "y", model="lasso", penalty=0.1, **QUICK).results.sample_size.parameters == 2
 

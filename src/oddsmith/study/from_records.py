@@ -23,7 +23,8 @@ Given = TypeVar("Given", StudyOptions, ExternalOptions)
 KEPT = "carried along by the recipe"
 
 
-def training_cohort(source: Any, recipe: Recipe, given: StudyOptions) -> tuple[Cohort, Built]:
+def training_table(source: Any, recipe: Recipe, given: StudyOptions) -> tuple[Built, StudyOptions]:
+    """The table that the recipe builds, and the options for a study of it."""
     roles = [
         *filter(None, (given.group, given.sites, given.time, given.weights, given.against)),
         *given.subgroups,
@@ -36,8 +37,12 @@ def training_cohort(source: Any, recipe: Recipe, given: StudyOptions) -> tuple[C
         raise InputError(
             f"The recipe only carries {listed(kept)} along. To predict from it, add it to [predictors]."
         )
-    options = _for_table(given, built)
-    cohort = load_cohort(built.table, options.model_copy(update={"exclude": (*given.exclude, *built.kept)}))
+    return built, _for_table(given, built).model_copy(update={"exclude": (*given.exclude, *built.kept)})
+
+
+def training_cohort(source: Any, recipe: Recipe, given: StudyOptions) -> tuple[Cohort, Built]:
+    built, options = training_table(source, recipe, given)
+    cohort = load_cohort(built.table, options)
     excluded = [replace(each, reason=KEPT) if each.column in built.kept else each for each in cohort.excluded]
     return replace(_with_history(cohort, built), excluded=excluded), built
 
