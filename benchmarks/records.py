@@ -1,4 +1,4 @@
-"""`cohort` on 10 million simulated visits, beside a pandas script and the same query in DuckDB.
+"""`cohort` on 10 million simulated visits, beside two pandas scripts and the same query in DuckDB.
 
 Each runs as a program of its own, from the same files to a Parquet file. `python -m benchmarks.records` writes the
 files, which are kept in the temporary folder for later runs.
@@ -79,7 +79,24 @@ def with_duckdb(folder, suffix, out):
 
 
 def with_pandas(folder, suffix, out):
-    """Vectorised throughout: Arrow's parser, categories, one sort, and no `apply`."""
+    """As pandas' own guide has it: typed columns, a merge, and grouped summaries with no `apply`."""
+    import pandas as pd
+
+    patients = pd.read_csv(
+        f"{folder}/patients.{suffix}", parse_dates=["born", "start"], date_format="ISO8601"
+    )
+    visits = pd.read_csv(
+        f"{folder}/visits.{suffix}",
+        parse_dates=["date", "next_visit"],
+        date_format="ISO8601",
+        dtype={"adherence": "category"},
+    )
+    v = visits.merge(patients[["id", "start"]].reset_index(names="row"), on="id")
+    _summarise(patients, v, v.pop("start"), out)
+
+
+def with_tuned_pandas(folder, suffix, out):
+    """Arrow parses the files, and a look-up of each distinct identifier takes the place of the merge."""
     import pandas as pd
 
     def read(name, dates, levels):
@@ -101,7 +118,10 @@ def with_pandas(folder, suffix, out):
     )
     codes, ids = v.pop("id").factorize()
     v["row"] = pd.Index(patients["id"]).get_indexer(ids)[codes]
-    start = patients["start"].to_numpy()[v["row"]]
+    _summarise(patients, v, patients["start"].to_numpy()[v["row"]], out)
+
+
+def _summarise(patients, v, start, out):
     v["day"], v["overdue"] = (v["date"] - start).dt.days, 300 - (v.pop("next_visit") - start).dt.days
     latest = v.pop("date").max()
     past = v[v["day"] <= 300].sort_values("day", kind="stable")
@@ -206,9 +226,12 @@ def cases():
         folder, out = FOLDER / suffix, FOLDER / "oddsmith.parquet"
         ours = timing.oddsmith("cohort", folder, "--recipe", FOLDER / "recipe.toml", "--out", out, repeats=2)
         task = f"`cohort`, 10M visits of 500,000 patients, 15 predictors, {name}"
-        for peer, at_least in (("pandas", 3), ("DuckDB", round(1 / 1.5, 2))):
+        plain = [("pandas", 3)] if suffix == "csv" else []
+        for peer, at_least in (*plain, ("pandas tuned with Arrow", 3), ("DuckDB", round(1 / 1.5, 2))):
             own = FOLDER / f"{peer}.parquet"
-            timed = timing.command(sys.executable, __file__, peer, folder, suffix, own, repeats=2)
+            timed = timing.command(
+                sys.executable, __file__, peer, folder, suffix, own, repeats=1 if peer == "pandas" else 2
+            )
             yield timing.compare(
                 task, ours, {peer: timed}, agreement=_difference(out, own), at_least=at_least
             )
@@ -217,6 +240,8 @@ def cases():
 
 if __name__ == "__main__":
     if len(sys.argv) > 1:
-        {"pandas": with_pandas, "DuckDB": with_duckdb}[sys.argv[1]](*sys.argv[2:])
+        {"pandas": with_pandas, "pandas tuned with Arrow": with_tuned_pandas, "DuckDB": with_duckdb}[
+            sys.argv[1]
+        ](*sys.argv[2:])
     else:
         write_export()

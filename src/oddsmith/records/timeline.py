@@ -101,15 +101,14 @@ def day_number(given: dt.date | int, calendar: bool, flag: str) -> float:
 
 def _latest_day(linked: Linked) -> float:
     """One mistyped year must not close every window, so a few records long after the rest do not count."""
-    used = [dated.day[dated.patient != NOBODY] for dated in linked.dated.values()]
-    days = np.concatenate(used)
-    if not len(days):
+    used = [pl.Series(d.day).filter(pl.Series(d.patient != NOBODY)) for d in linked.dated.values()]
+    if not len(days := pl.concat(used)):
         raise InputError(
             "No record has both a patient and a possible date. Check the columns under [records]."
         )
     # Strays are few, so only the latest records need sorting.
-    floor = np.quantile(days[:: len(days) // 10_000 + 1], 0.95, method="lower")
-    busy, counts = np.unique(days[days >= floor], return_counts=True)
+    floor = days.gather_every(len(days) // 10_000 + 1).quantile(0.95, "lower")
+    busy, counts = np.unique(days.filter(days >= int(floor or 0)).to_numpy(), return_counts=True)
     later = counts.sum() - np.cumsum(counts)
     breaks = np.flatnonzero((np.diff(busy) > LONGEST_SILENCE) & (later[:-1] <= MOST_STRAYS * len(days)))
     last = float(busy[breaks[0] if len(breaks) else -1])
