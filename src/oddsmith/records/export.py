@@ -166,18 +166,12 @@ def is_export(data: Any, recipe: Recipe, options: ReadOptions) -> bool:
     if isinstance(data, str | os.PathLike) and not Path(data).expanduser().is_file():
         return alone or Path(data).expanduser().is_dir()  # A pipe can be read only once.
     export = Export(data, options)
-    if isinstance(data, Mapping) or (not alone and len(export.tables) > 1):
-        return any(matching(name, export.tables) for name in recipe.tables) or not _has_predictors(
-            export, recipe
-        )
-    if alone:
-        [(table, dates)] = recipe.records.items()
-        return bool(matching(dates, export.open(table, alone=True).names)) or not _has_predictors(
-            export, recipe
-        )
-    return False
-
-
-def _has_predictors(export: Export, recipe: Recipe) -> bool:
+    named = any(matching(name, export.tables) for name in recipe.tables)
+    if isinstance(data, Mapping) or (named and len(export.tables) > 1):
+        return True
     names = export.open(export.tables[0]).names
-    return any(matching(name, names) for name, predictor in recipe.predictors.items() if predictor.table)
+    if alone and matching(recipe.records[recipe.tables[0]], names):
+        return True
+    # A table of patients has some of the predictors too, but none that is worked out from records.
+    worked_out = [name for name, predictor in recipe.predictors.items() if predictor.table]
+    return not any(matching(name, names) for name in worked_out or recipe.predictors)

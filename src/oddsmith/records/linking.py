@@ -76,7 +76,7 @@ class Linked:
                     find_column(name, known, export.name, flag(option))
         source = self._sources[recipe.patients_table]
         self.simulated = SIMULATED in source.names
-        kept = {name: source.find(name, "to keep") for name in keep}
+        kept = {name: source.find(name, "to be carried along") for name in keep}
         table, ids, plain = self._read(recipe.patients_table, list(kept.values()))
         self.dated: dict[str, Dated] = {}
         self.ids = ids if recipe.patients else one_of_each(ids)
