@@ -171,7 +171,7 @@ def test_missing_codes_stop_until_they_are_settled(values, codes):
 
 @pytest.mark.parametrize(("rows", "value"), [(1, 7000), (3, 700), (30, 0)])
 def test_a_value_that_a_measurement_cannot_have_stops(rows, value):
-    slipped = {"kg": np.where(ROW < rows, value, (70 + 10 * NOISE).round(1))}
+    slipped = {"kg": np.where(rows > ROW, value, (70 + 10 * NOISE).round(1))}
     with pytest.raises(InputError, match=f"(?s)'kg' is {value} in {rows} row.*--na kg={value}"):
         study(slipped)
     assert predictors(study(slipped, not_na=f"kg={value}"))[-1] == "kg"

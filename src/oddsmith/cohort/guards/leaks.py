@@ -106,15 +106,14 @@ def _gaps_leak(tally: Tally, events: int) -> bool:
 
 
 def _other_endings(table: Dataset, tallies: Sequence[Tally], times: Mapping[str, Tally]) -> dict[str, str]:
-    """A second event, such as a relapse, shows itself by cutting a follow-up time shorter than the outcome does."""
+    """A second event, such as a relapse, shows itself by cutting a follow-up time short."""
     found = {}
     for time, flag in product(times.values(), (tally for tally in tallies if len(tally.values) == 2)):
         had = (table.columns[flag.name].cells.to_physical() == flag.values[1]).fill_null(False).to_numpy()
         own = tally_of(time.name, table.columns[time.name].cells, had)
-        if max(20, time.events.sum() / 2) <= own.events.sum() <= own.filled - 20:
-            lead, outcomes = (abs(auc(t.rows, t.events) - 0.5) for t in (own, time))
-            if lead > max(outcomes, HINDSIGHT_AUC - 0.5):
-                found[flag.name] = f"looks like a later event, which ends {time.name!r}"
+        common = max(20, time.events.sum() / 2) <= own.events.sum() <= own.filled - 20
+        if common and abs(auc(own.rows, own.events) - 0.5) >= HINDSIGHT_AUC - 0.5:
+            found[flag.name] = f"looks like a later event, which ends {time.name!r}"
     return found
 
 

@@ -119,6 +119,8 @@ def find_patients(table: Dataset, faults: Mapping[str, str | None]) -> list[Cand
 class _Evidence:
     fixed: list[_Column]
     """Facts that the rows of one value share."""
+    mostly_fixed: list[_Column]
+    """Those that they more often share than not, as when a few patients have the same height."""
     drifting: list[_Column]
     """Those in which they stay close, as in age over the years."""
     free: list[_Column]
@@ -139,7 +141,7 @@ def _compare(
     pairs, neighbours = (
         at[:: len(at) // MOST_PAIRS + 1] for at in map(np.flatnonzero, (same & early, ~same))
     )
-    fixed, drifting, free, counts_visits = [], [], [], False
+    fixed, mostly_fixed, drifting, free, counts_visits = [], [], [], [], False
     for fact in facts:
         within, by_chance = fact.distances(order[pairs], order[pairs + 1]), usual[fact.name]
         if len(within) < 5 or not (expected := by_chance.mean()):
@@ -154,11 +156,14 @@ def _compare(
             continue
         nearby = fact.distances(order[neighbours], order[neighbours + 1])
         if len(nearby) and nearby.mean() >= 0.6 * expected:
-            if np.mean(within > 0) <= 0.1 * np.mean(by_chance > 0):
+            differing = np.mean(within > 0) / np.mean(by_chance > 0)
+            if differing <= 0.5:
+                mostly_fixed.append(fact)
+            if differing <= 0.1:
                 fixed.append(fact)
             elif fact.ordered and ratio <= 0.55:
                 drifting.append(fact)
-    return _Evidence(fixed, drifting, free, counts_visits)
+    return _Evidence(fixed, mostly_fixed, drifting, free, counts_visits)
 
 
 def _judge(column: _Column, fault: str | None, seen: _Evidence) -> Candidate | None:
@@ -180,13 +185,15 @@ def _judge(column: _Column, fault: str | None, seen: _Evidence) -> Candidate | N
     )
     labelled = numbers is None or fault == unusable.IDENTIFIER or _numbered(column, bool(together))
     if not labelled:
-        enough = sum(fact.ordered for fact in fixed) >= 2 and len(fixed) >= max(3, len(seen.free) / 2)
-        return Candidate(name, "measurement", [f.name for f in fixed]) if repeated and enough else None
+        shared = seen.mostly_fixed
+        enough = sum(fact.ordered for fact in shared) >= 2 and len(shared) >= max(3, len(seen.free) / 2)
+        return Candidate(name, "measurement", [f.name for f in shared]) if repeated and enough else None
 
     even = counts.max() <= max(10 * counts.mean(), counts.sum() / 50)
     like_visits = even and (seen.counts_visits or counts.mean() <= FEW_VISITS)
+    mostly_standing = sum(fact.ordered for fact in fixed) >= max(3, 2 * len(seen.free))
     ages_vary = any(fact.could_be_age for fact in seen.free)
-    if any(fact.is_age for fact in standing) or (sex_stands and even):
+    if any(fact.is_age for fact in standing) or (even and (sex_stands or mostly_standing)):
         return Candidate(name, "patient", facts)
     if any(fact.could_be_age for fact in standing):
         return Candidate(name, "patient" if like_visits or not ages_vary else "perhaps", facts)
