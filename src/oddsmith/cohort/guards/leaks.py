@@ -106,13 +106,14 @@ def _gaps_leak(tally: Tally, events: int) -> bool:
 
 
 def _other_endings(table: Dataset, tallies: Sequence[Tally], times: Mapping[str, Tally]) -> dict[str, str]:
-    """A second event, such as a relapse, shows itself by cutting a follow-up time short."""
+    """A second event, such as a relapse, shows itself by cutting a follow-up time as short as the outcome does."""
     found = {}
     for time, flag in product(times.values(), (tally for tally in tallies if len(tally.values) == 2)):
         had = (table.columns[flag.name].cells.to_physical() == flag.values[1]).fill_null(False).to_numpy()
         own = tally_of(time.name, table.columns[time.name].cells, had)
         common = max(20, time.events.sum() / 2) <= own.events.sum() <= own.filled - 20
-        if common and abs(auc(own.rows, own.events) - 0.5) >= HINDSIGHT_AUC - 0.5:
+        bar = max(HINDSIGHT_AUC - 0.5, abs(auc(time.rows, time.events) - 0.5) - 0.05)
+        if common and abs(auc(own.rows, own.events) - 0.5) >= bar:
             found[flag.name] = f"looks like a later event, which ends {time.name!r}"
     return found
 

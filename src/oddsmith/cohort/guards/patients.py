@@ -107,12 +107,15 @@ def find_patients(table: Dataset, faults: Mapping[str, str | None]) -> list[Cand
         ):
             rivals = [fact for fact in facts if fact is not column and len(usual[fact.name]) > 20]
             if candidate := _judge(column, faults[column.name], _compare(column, rivals, usual, shuffled)):
-                found.append((candidate, len(column.counts)))
-    order = ("patient", "perhaps", "measurement")
-    found.sort(
-        key=lambda own: (order.index(own[0].verdict), not unusable.named_as_patient(own[0].name), -own[1])
-    )
-    return [candidate for candidate, _ in found]
+                found.append((_precedence(candidate, column.counts), candidate))
+    return [candidate for _, candidate in sorted(found, key=lambda own: own[0])]
+
+
+def _precedence(candidate: Candidate, counts: np.ndarray) -> tuple[float, ...]:
+    """A patient's number covers all of their rows, where a value that mostly stands leaves some alone."""
+    verdict = ("patient", "perhaps", "measurement").index(candidate.verdict)
+    alone = round(np.count_nonzero(counts == 1) / counts.sum(), 1)
+    return verdict, not unusable.named_as_patient(candidate.name), alone, -len(counts)
 
 
 @dataclass(frozen=True)
