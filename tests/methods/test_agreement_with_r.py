@@ -116,8 +116,11 @@ def test_restricted_cubic_splines(name):
 def test_mdl_and_association(name):
     r, given = answers(name), training(name)
     assert given.cuts == {column: close(cuts, 1e-9) for column, cuts in r["mdl"].items()}
+    # R's scores leave out every number with no cut, where we keep those of two values.
+    kept = [c for c, cuts in r["mdl"].items() if not cuts and len(set(given.frame.arrays[c])) == 2]
     for method, key in (("chi2", "chisq"), ("ig", "information_gain"), ("kl", "gain_ratio")):
         scores = {row.column: row.score for row in fit_recipe(f"weighted-{method}", given).details.weights}
+        assert all(scores.pop(column) > 0 for column in kept)
         assert scores == close({column: row[key] for column, row in r["association"].items()}, 1e-8)
 
 
