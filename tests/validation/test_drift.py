@@ -5,12 +5,22 @@ import polars as pl
 import pytest
 from scipy.special import expit
 
+from oddsmith.resampling.censoring import CENSORED, EVENT, FollowUp
 from oddsmith.resampling.weights import Weighting
 from oddsmith.validation.drift import changes, periods_of
 
 
 def alarms(
-    runs, *, rows=1500, periods=12, base=-1.5, truth=lambda x, t: x, mix=0.0, copies=1, weighted=False
+    runs,
+    *,
+    rows=1500,
+    periods=12,
+    base=-1.5,
+    truth=lambda x, t: x,
+    mix=0.0,
+    copies=1,
+    weighted=False,
+    censored=False,
 ):
     """The share of simulated clinics in which each of the AUC, observed / expected, and either, is said to drift."""
     rng, found = np.random.default_rng(rows + periods), []
@@ -21,6 +31,11 @@ def alarms(
         y = rng.random(rows) < expit(truth(score, time))
         each = np.repeat(np.arange(rows), copies)
         weighting = Weighting(rng.choice([1.0, 4.0], rows)) if weighted else Weighting()
+        if censored:  # Over a horizon of 1; the latest patients have been followed for a third of it.
+            event = np.where(y, rng.random(rows), np.inf)
+            lost = np.minimum(rng.exponential(3, rows), 0.3 + 4 * (1 - time) + 0.3 * rng.random(rows))
+            y = event <= lost
+            weighting = Weighting(None, FollowUp(np.minimum(event, lost), np.where(y, EVENT, CENSORED), 1.0))
         _, *both = changes(score[each], y[each], each if copies > 1 else None, period[each], weighting)
         found.append([bool(change and change.beyond_noise) for change in both])
     return (*np.mean(found, axis=0), np.any(found, axis=1).mean())
@@ -35,6 +50,7 @@ def alarms(
         {"truth": lambda x, t: 0.6 * x - 1, "mix": 1.0},
         {"rows": 800, "copies": 3},
         {"weighted": True},
+        {"censored": True},
     ],
     ids=[
         "quarters",
@@ -43,6 +59,7 @@ def alarms(
         "steady fault, changing mix",
         "repeated patients",
         "weights",
+        "censoring",
     ],
 )
 def test_a_steady_model_rarely_raises_an_alarm(clinic):

@@ -125,7 +125,14 @@ def _scored(
         from oddsmith.records.build import build
 
         also = [*options.columns, *filter(None, [options.by])]
-        built = build(data, model.recipe, options, due=True, also=also)
+        built = build(
+            data,
+            model.recipe,
+            options,
+            due=True,
+            also=also,
+            horizon=model.horizon.time if model.horizon else None,
+        )
         data, reading = built.table, ReadOptions.parse(for_columns(options, list(model.recipe.predictors)))
         found, summary.flow, summary.as_of = built.findings, built.flow_lines(), built.as_of
         if printed and not shown:
