@@ -86,7 +86,7 @@ def test_methods_say_how_each_thing_was_allowed_for(page):
         "eligible where age >= 18",
         "bmi as kg / m / m",
         "risk by 5 years",
-        "8.5 years (quartiles 6 to 11)",
+        "8.5 years (quartiles 6.0 to 11.0)",
         "competing event came first in 40",
         "300 patients censored",
         "came from Kaplan-Meier",

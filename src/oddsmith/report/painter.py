@@ -64,7 +64,7 @@ def paint(block: Figure | Table, ax: Axes, title: str) -> None:
                 0.68 / PANEL_COLUMNS,
                 0.7 / rows,
             )
-            _chart(chart, ax.inset_axes(bounds), longest_label=28)
+            _chart(chart, ax.inset_axes(bounds), longest_label=26)
     wrapped = [
         line for part in title.split("\n") for line in textwrap.wrap(part, 50, max_lines=2, placeholder="…")
     ]
@@ -91,7 +91,8 @@ def _frame(ax: Axes, side: str, axis: Axis, longest_label: int = 70) -> None:
     drawn, labels = ax.xaxis if side == "x" else ax.yaxis, [label for _, label in axis.ticks]
     drawn.set_ticks([value for value, _ in axis.ticks], labels, **_style(labels))
     drawn.set_ticks([], minor=True)
-    drawn.set_label_text(_short(axis.label, longest_label), **_style([axis.label]))
+    name = textwrap.fill(_short(axis.label, 2 * longest_label - 8), longest_label)
+    drawn.set_label_text(name, **_style([axis.label]))
     drawn.grid(True, color=GRID, linewidth=0.6)
     ax.set_axisbelow(True)
     ax.spines[["top", "right"]].set_visible(False)

@@ -50,6 +50,7 @@ TONES = {"good": "", "caution": "Caution: ", "bad": "Problem: ", "note": ""}
 RULE = 'w:val="single" w:sz="6" w:color="7B8591"'
 SHORT_TABLE = 24
 DENSE_SIZE = 7.5
+DENSE_LETTERS = 66
 PAIRED_SCALE = 0.79
 CELL_MARGIN = 'w:w="50" w:type="dxa"'
 
@@ -70,7 +71,7 @@ class Writer:
         document = self.document
         self._page()
         self._paragraph(document.title, "Title")
-        self._paragraph(document.subtitle, "Note")
+        self._paragraph(f"{document.kind} · {document.subtitle}", "Note")
         if document.simulated:
             self._paragraph(names.SIMULATED).runs[0].bold = True
         self._sections(document.sections)
@@ -194,6 +195,7 @@ class Writer:
             box.add_run(text.plain(f" {stage.label}"))
             box._p.get_or_add_pPr().append(_xml("pBdr", inside=sides))
             box.paragraph_format.right_indent = Mm(40)
+        box.paragraph_format.space_after = Pt(10)
 
     def _figure(self, block: Figure | Table, note: str, cell: Any = None) -> None:
         self._caption("Figure", block.title, cell)
@@ -214,12 +216,12 @@ class Writer:
             rows += [(Row([group.title]), False)] if group.title else []
             rows += [(row, bool(group.title)) for row in group.rows]
         grid = self.file.add_table(0, len(table.header))
-        grid.autofit = False
+        grid.autofit, dense = False, _is_dense(table)
         borders = _xml("tblBorders", inside=f"<w:top {RULE}/><w:bottom {RULE}/>")
         grid._tbl.tblPr.find(qn("w:tblLayout")).addprevious(borders)
         margins = _xml("tblCellMar", inside=f"<w:left {CELL_MARGIN}/><w:right {CELL_MARGIN}/>")
         grid._tbl.tblPr.find(qn("w:tblLayout")).addnext(margins)
-        for column, width in zip(grid.columns, _widths(table), strict=True):
+        for column, width in zip(grid.columns, _widths(table, dense), strict=True):
             column.width = Mm(width)
         for position, (row, indented) in enumerate(rows):
             line: Any = grid.add_row()
@@ -231,14 +233,13 @@ class Writer:
             for column, cell in enumerate(line.cells):
                 paragraph = cell.paragraphs[0]
                 content = row.cells[column] if column < len(row.cells) else ""
-                self._cell(paragraph, content, row.strong, column in table.prose, _is_dense(table))
+                self._cell(paragraph, content, row.strong, column in table.prose, dense or not position)
                 paragraph.paragraph_format.keep_with_next = together or None
-                follows_number = column and column in table.prose and column - 1 not in table.prose
-                if follows_number or (indented and not column):
+                if _follows_number(table, column) or (indented and not column):
                     paragraph.paragraph_format.left_indent = Mm(4)
                 if not position:
                     cell._tc.get_or_add_tcPr().append(_xml("tcBorders", inside=f"<w:bottom {RULE}/>"))
-                    paragraph.runs[0].font.size = Pt(DENSE_SIZE) if _is_dense(table) else None
+                    paragraph.runs[0].font.size = Pt(DENSE_SIZE) if len(table.header) > 5 else None
 
     def _cell(self, paragraph: Any, content: str, strong: bool, prose: bool, dense: bool) -> None:
         # By id, since looking a style up by name for each cell would take most of the time.
@@ -253,19 +254,25 @@ class Writer:
             paragraph.add_run(f"\n({rest}").font.size = Pt(DENSE_SIZE)
 
 
+def _follows_number(table: Table, column: int) -> bool:
+    return column > 0 and column in table.prose and column - 1 not in table.prose
+
+
 def _is_dense(table: Table) -> bool:
-    """Whether its columns are so many that an interval goes beneath its estimate."""
-    return len(table.header) > 5
+    """Whether its figures are so many, or so long, that an interval goes beneath its estimate."""
+    columns = zip(*(row.cells for group in table.groups for row in group.rows), strict=False)
+    letters = sum(max(map(len, cells)) for at, cells in enumerate(columns) if at not in table.prose)
+    return len(table.header) > 5 or letters > DENSE_LETTERS
 
 
-def _widths(table: Table) -> list[float]:
+def _widths(table: Table, dense: bool) -> list[float]:
     """Share the page among the columns by the length of what they hold."""
     rows, needs = [row.cells for group in table.groups for row in group.rows], []
     for column, name in enumerate(table.header):
         cells = [row[column] for row in rows if column < len(row)]
         cells += [] if column else [group.title for group in table.groups]
-        if _is_dense(table) and column not in table.prose:
+        if dense and column not in table.prose:
             cells = [part for cell in cells for part in cell.split(" (")]
         longest = max(map(len, [*cells, *name.split()]), default=0)
-        needs.append(3 + min(longest, 18 if _is_dense(table) else 60))
+        needs.append(3 + 4 * _follows_number(table, column) + min(longest, 18 if dense else 60))
     return [TEXT_WIDTH * need / sum(needs) for need in needs]

@@ -20,20 +20,16 @@ READING = (
 
 
 def section(results: FitResults) -> Section:
-    details = effects.saved_details(results)
-    # A straight line can hide a bend, which matters most where the model leans most.
-    strongest = [curve for curve in details.curves if curve.column in results.diagnosis.strongest]
-    title = "The risk model's strongest curves"
-    curves = effects.curves_figure(results, strongest, "", title, "One odds ratio cannot show a bend.")
+    """Where plain logistic regression was not run, the risk model's own odds ratios stand in."""
     if results.associations:
-        apart = (
-            "The table is from plain logistic regression; the risk model's own effects are in the supplement."
-        )
-        return Section.of("ratios", "Odds ratios", Paragraph(f"{READING} {apart}"), table(results), curves)
-    own = effects.odds_ratios(results)
-    words = READING if own.body else effects.curves_note(results) or effects.NO_PREDICTOR
+        ratios = table(results)
+        words = f"{READING} The table is from plain logistic regression; the risk model's own is in the supplement."
+    else:
+        ratios = effects.odds_ratios(results)
+        words = READING if ratios.body else effects.curves_note(results) or effects.NO_PREDICTOR
+    remarks = [each for each in effects.remarks(effects.saved_details(results)) if each[1] not in ratios.note]
     return Section.of(
-        "ratios", "Odds ratios", Paragraph(words), Points(effects.remarks(details)), own, curves
+        "ratios", "Odds ratios", Paragraph(words), ratios, Points(remarks), effects.main_curves(results)
     )
 
 
@@ -74,16 +70,19 @@ def table(results: FitResults) -> Table:
         if (row.column, row.level) in levels or (_is_reference(row) and row.column in columns)
     ]
     axis = Axis.ratio("Adjusted odds ratio", ends(_estimate(row.adjusted) for row in shown))
-    yes_no: dict[str, dict[str | None, TableOneRow]] = {
-        column: {} for column in names.yes_no_columns(results)
-    }
+    counted: dict[str, list[TableOneRow]] = {}
     for each in results.table_one:
-        if each.column in yes_no:
-            yes_no[each.column][each.level] = each
+        if each.kind == "level":
+            counted.setdefault(each.column, []).append(each)
+    yes_no = names.yes_no_columns(results)
     body = [
         Group(
             names.label(results, column),
-            [row for each in members for row in _rows(results, each, axis, yes_no.get(column, {}))],
+            [
+                row
+                for each in members
+                for row in _rows(results, each, axis, counted.get(column, []), column in yes_no)
+            ],
         ).compact()
         for column, members in groupby(shown, lambda row: row.column)
     ]
@@ -111,23 +110,22 @@ def method(results: FitResults) -> str:
 
 
 def _rows(
-    results: FitResults, row: Association, axis: Axis, yes_no: dict[str | None, TableOneRow]
+    results: FitResults, row: Association, axis: Axis, counted: list[TableOneRow], yes_no: bool
 ) -> Iterator[Row]:
-    """`yes_no` has the column's rows of Table 1, if it is only ever 0 or 1."""
+    """A number with only two values, one step apart, reads as two levels. Table 1 has `counted` them."""
 
     def counts(events: float | None, rows: float | None) -> str:
         return f"{text.count(events)} / {text.count(rows)}"
 
-    among = counts(row.events, row.rows)
-    name = (
-        names.step(results, row.column, row.per)
-        if row.level is None
-        else names.level(row.level, bool(yes_no))
-    )
-    if row.level is None and row.per == 1 and yes_no:
-        no, among = (counts(yes_no[value].event.count, yes_no[value].overall.count) for value in "01")
-        yield Row(["no", no, "reference", "reference", ""])
-        name = "yes"
+    name, among = names.level(row.level, yes_no), counts(row.events, row.rows)
+    if row.level is None:
+        name = names.step(results, row.column, row.per)
+        if len(counted) == 2 and float(str(counted[1].level)) - float(str(counted[0].level)) == row.per:
+            first, (name, among) = (
+                (names.level(each.level, yes_no), counts(each.event.count, each.overall.count))
+                for each in counted
+            )
+            yield Row([*first, "reference", "reference", ""])
     if _is_reference(row):
         yield Row([name, among, "reference", "reference", ""])
         return

@@ -21,11 +21,11 @@ from oddsmith.report.charts import (
     uprights,
     whisker,
 )
-from oddsmith.report.document import Figure, Group, Points, Row, Section, Table, Tone
+from oddsmith.report.document import Figure, Group, Row, Section, Table, Tone
 from oddsmith.study.results import FitResults
 
 NO_PREDICTOR = "The model uses no predictor: all patients get the same risk."
-MOST_CURVES = 24
+MAIN_CURVES, MOST_CURVES = 6, 24
 SKEWED = 0.15
 """A number whose median lies in this first share of its range gets a log scale."""
 
@@ -35,17 +35,20 @@ def saved_details(results: FitResults) -> Details:
 
 
 def section(results: FitResults) -> Section:
-    """Where there are no odds ratios from plain logistic regression, the main part has the model's own."""
+    """Whatever of them the main part has no room for."""
     details = saved_details(results)
-    drawn = caps.foremost(details.curves, _flatness, MOST_CURVES)
-    which = caps.note(len(drawn), len(details.curves), "curves that rise or fall most")
     return Section.of(
         "effects",
         "The risk model's own effects",
-        *((Points(remarks(details)), odds_ratios(results)) if results.associations else ()),
-        curves_figure(results, drawn, "curves", "How risk changes along each number", which),
+        odds_ratios(results) if results.associations else None,
+        _curves(results, MOST_CURVES, "curves") if len(details.curves) > MAIN_CURVES else None,
         _tests(results, details),
     )
+
+
+def main_curves(results: FitResults) -> Figure:
+    """They stand beside the odds ratios, since a straight line can hide a bend."""
+    return _curves(results, MAIN_CURVES, "" if len(saved_details(results).curves) > MAIN_CURVES else "curves")
 
 
 def _flatness(curve: EffectCurve) -> float:
@@ -185,19 +188,19 @@ def _tests(results: FitResults, details: Details) -> Table:
     return Table("Does each predictor matter?", header[:width], [Row(cells[:width]) for cells in rows], note)
 
 
-def curves_figure(
-    results: FitResults, curves: Sequence[EffectCurve], name: str, title: str, more: str
-) -> Figure:
+def _curves(results: FitResults, most: int, name: str) -> Figure:
     """All share one scale of odds ratios, so that a weak effect looks weak."""
-    intervals = saved_details(results).intervals
+    details = saved_details(results)
+    curves, intervals = caps.foremost(details.curves, _flatness, most), details.intervals
     # A method that gives no intervals gives no bands either.
     shown = [c if intervals else replace(c, low=[], high=[]) for c in curves if c.x and c.x[0] < c.x[-1]]
     y = Axis.ratio("Odds ratio", [v for c in shown for v in _ratios([*c.effect, *c.low, *c.high])])
     note = text.sentences(
         f"Odds ratios against the median patient{', with 95% bands' if intervals else ''}.",
         "Ticks along the foot show where patients lie.",
-        more,
+        caps.note(len(curves), len(details.curves), "curves that rise or fall most"),
     )
+    title = "How risk changes along each number, in the risk model"
     return Figure(
         name, title, note, [_curve(results, curve, y, 0.65 if shown[1:] else 0.3) for curve in shown]
     )

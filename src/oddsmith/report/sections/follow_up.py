@@ -1,6 +1,7 @@
 """How long patients were followed, and how events mounted up in groups of similar risk."""
 
 import math
+from functools import partial
 
 from oddsmith.report import names, text
 from oddsmith.report.charts import Axis, Chart, Dots, Line, Mark, Pen, round_values
@@ -20,13 +21,13 @@ def of(results: Results) -> FollowUpSummary | None:
     return results.follow_up if isinstance(results, ModelResults) else None
 
 
-def _time(found: FollowUpSummary, value: float) -> str:
-    unit = found.unit.removesuffix("s") if value == 1 else found.unit
-    return f"{text.measure(value, 6)} {unit}".rstrip()
-
-
 def horizon(found: FollowUpSummary) -> str:
-    return ("" if found.unit else "time ") + _time(found, found.horizon)
+    time = text.measure(found.horizon, 6)
+    return (
+        f"{time} {found.unit.removesuffix('s') if time == '1' else found.unit}"
+        if found.unit
+        else f"time {time}"
+    )
 
 
 def endings(results: Results) -> list[str]:
@@ -42,10 +43,11 @@ def median(found: FollowUpSummary) -> str:
     """Empty where under half of the patients were censored, so that there is none."""
     if math.isnan(found.median.estimate):
         return ""
-    quartiles = (
-        "" if math.isnan(found.median.high) else f" (quartiles {text.limits(found.median, text.measure)})"
+    show = partial(
+        text.fixed, places=2 if found.median.estimate < 1 else 1 if found.median.estimate < 100 else 0
     )
-    return _time(found, found.median.estimate) + quartiles
+    quartiles = "" if math.isnan(found.median.high) else f" (quartiles {text.limits(found.median, show)})"
+    return f"{show(found.median.estimate)} {found.unit}".rstrip() + quartiles
 
 
 def length(results: Results) -> str:
@@ -71,7 +73,7 @@ def method(results: Results) -> str:
     if found is None:
         return ""
     return text.sentences(
-        f"We predicted the risk by {horizon(found)}, with follow-up time from {names.label(results, found.column)}.",
+        f"We predicted the risk by {horizon(found)}, taking follow-up from the column {found.column}.",
         length(results),
         found.competing
         and f"A competing event came first in {text.counted(found.competing, 'patient')}, counted as non-events.",

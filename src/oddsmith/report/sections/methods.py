@@ -74,7 +74,7 @@ def _data(results: ModelResults) -> str:
         f"{data.name}, of which {text.so_many(data.events)} had the event ({names.event(results)}).",
         results.where
         and f"Rows were eligible where {results.where}, which left out "
-        f"{text.counted(getattr(data, 'rows_filtered', 0), 'row')}.",
+        f"{text.counted(data.rows_filtered, 'row')}.",
         data.rows_without_outcome
         and f"We left out {text.counted(data.rows_without_outcome, 'row')} with no outcome.",
         derived and f"We derived {derived}.",

@@ -30,7 +30,7 @@ def section(results: Results, title: str = "Patients, by outcome", *extra: Block
     if len(warnings) > MOST_WARNINGS:
         rest = len(warnings) - MOST_WARNINGS + 1
         warnings[-rest:] = [("caution", f"The supplement has {rest:,} more warnings.")]
-    left_out = text.listing((each.column for each in results.excluded), 8)
+    left_out = text.listing((names.label(results, each.column) for each in results.excluded), 8)
     return Section.of(
         "patients",
         "Patients",
@@ -84,7 +84,7 @@ def removals(results: Results) -> list[str]:
     data, where = results.data, results.where if isinstance(results, ModelResults) else None
     dropped = "that got no risk" if isinstance(results, ExternalResults) else "with a missing predictor"
     removed = {
-        f"that did not meet the condition {where or 'given'}": getattr(data, "rows_filtered", 0),
+        f"that did not meet the condition {where or 'given'}": data.rows_filtered,
         "with no outcome": data.rows_without_outcome,
         dropped: data.rows_dropped,
     }

@@ -5,7 +5,7 @@ import math
 from oddsmith.metrics.estimate import Estimate, Metrics
 from oddsmith.report import names, text
 from oddsmith.report.document import KeyFigures, Paragraph, Points, Section, Tile
-from oddsmith.report.sections import patients, rivals
+from oddsmith.report.sections import patients
 from oddsmith.study.results import FitResults, ModelResults, Results
 
 TILES = {
@@ -25,7 +25,6 @@ def section(results: ModelResults) -> Section:
         caveats(results),
         KeyFigures([_tile(metrics, key, names.blank(results)) for key in TILES]),
         Paragraph(in_plain_words(results)),
-        Points([("note", rivals.in_words(*each)) for each in rivals.named(results)]),
     )
 
 
