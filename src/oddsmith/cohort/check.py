@@ -61,7 +61,7 @@ def check(source: Any, **options: Any) -> Check:
     **options
         Those of `fit` that bear on the table. Without `outcome`, leaks and the number of events are not checked.
     """
-    found, _ = examine(source, TableOptions.parse(options))
+    found, cohort = examine(source, TableOptions.parse(options))
     table, outcome = found.table, found.outcome
     shown = {
         name: _values(found.tallies[name], table.columns[name].unit)
@@ -72,10 +72,10 @@ def check(source: Any, **options: Any) -> Check:
     return Check(
         table.name,
         found.rows_read,
-        table.rows,
+        cohort.data.rows_used if cohort else table.rows,
         outcome.name if outcome else None,
         outcome.event if outcome else None,
-        int(outcome.y.sum()) if outcome else None,
+        cohort.data.events if cohort else int(outcome.y.sum()) if outcome else None,
         [
             ColumnSummary(n, found.roles[n], c.kind, c.cells.null_count(), shown.get(n, ""), drawn.get(n))
             for n, c in table.columns.items()

@@ -172,7 +172,8 @@ def _guards(found: Review) -> Iterator[Finding]:
         message = (
             f"No column is left to predict from ({left or 'there is only the outcome'}). Add one to the file."
         )
-        kept = [name for name, fault in faults.items() if fault not in (None, *roles.HOPELESS, "dates")]
+        guarded = [entry.column for entry in found.excluded if entry.reason == faults[entry.column]]
+        kept = [name for name in guarded if faults[name] not in (*roles.HOPELESS, "dates")]
         yield Finding(
             "no_predictors", "stop", None, message, [Choice(f"Keep {n!r}", {"allow": [n]}) for n in kept[:3]]
         )
