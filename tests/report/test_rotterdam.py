@@ -29,9 +29,12 @@ def test_two_commands_write_the_study_that_the_tutorial_describes(tmp_path, monk
         quoted = re.findall(r'[`"]([^`"]+)[`"]', prose[prose.index("| Look at") :])
         assert len(quoted) > 3 and [each for each in quoted if each not in written] == []
 
+    file = docx.Document("developed/report.docx")
+    start = next(each for each in file.paragraphs if each.text == "Supplement")._p
+    for element in [start, *start.itersiblings()][:-1]:  # The last one holds the page's size.
+        element.getparent().remove(element)
+    file.save("main.docx")
     profile = f"-env:UserInstallation={(tmp_path / 'profile').as_uri()}"
-    convert = [program("soffice"), profile, "--headless", "--convert-to", "pdf", "developed/report.docx"]
+    convert = [program("soffice"), profile, "--headless", "--convert-to", "pdf", "main.docx"]
     subprocess.run(convert, check=True, capture_output=True)
-    text = subprocess.run([program("pdftotext"), "report.pdf", "-"], check=True, capture_output=True).stdout
-    main = text[: text.index(b"\nSupplement\n")]
-    assert 4 <= main.count(b"\f") <= 8
+    assert 4 <= len(re.findall(rb"/Type\s*/Page\b", Path("main.pdf").read_bytes())) <= 8

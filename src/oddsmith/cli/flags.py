@@ -28,7 +28,7 @@ def with_flags(options: type[Options], common: Sequence[str] = ()) -> Callable[[
         fields = options.model_fields
         flags = [_parameter(name, fields[name], COMMON) for name in common if name in fields]
         flags += [
-            _parameter(name, fields[name], _heading(options, name)) for name in fields if name not in common
+            _parameter(name, fields[name], options.heading(name)) for name in fields if name not in common
         ]
 
         def wrapper(*arguments: Any, **given: Any) -> None:
@@ -46,11 +46,6 @@ def with_flags(options: type[Options], common: Sequence[str] = ()) -> Callable[[
         return wrapper
 
     return decorate
-
-
-def _heading(options: type[Options], name: str) -> str:
-    owner = next(base for base in options.__mro__ if name in inspect.get_annotations(base))
-    return (owner.__doc__ or "Options").splitlines()[0].rstrip(".")
 
 
 def _placeholder(field: FieldInfo) -> str | None:

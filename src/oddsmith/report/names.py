@@ -5,7 +5,7 @@ from oddsmith.methods.details import Coefficient
 from oddsmith.report.text import DASH, HIDDEN, measure
 from oddsmith.study.results import ExternalResults, ModelResults, Results
 
-NO_YES = {"0": "no", "1": "yes"}
+NO_YES = {"0": "no", "1": "yes", "false": "no", "true": "yes"}
 SIMULATED = "Simulated data: these are not real patients, nor evidence about any."
 
 
@@ -16,6 +16,11 @@ def event(results: Results) -> str:
 def blank(results: Results) -> str:
     """What stands for a figure that rests on counts, where it is NaN."""
     return HIDDEN if results.hide_counts_under else DASH
+
+
+def coarse(results: Results) -> str:
+    """A note for a figure whose steps would be counts."""
+    return "It is drawn in coarse steps, to hide small counts." if results.hide_counts_under else ""
 
 
 def is_equation(results: Results) -> bool:
@@ -42,12 +47,12 @@ def label(results: Results, column: str) -> str:
 
 
 def yes_no_columns(results: Results) -> set[str]:
-    """Those that are only ever 0 or 1."""
+    """Those that are only ever 0 or 1, or false or true."""
     values: dict[str, set[str | None]] = {}
     for row in results.table_one:
         if row.kind == "level":
             values.setdefault(row.column, set()).add(row.level)
-    return {column for column, own in values.items() if own == set(NO_YES)}
+    return {column for column, own in values.items() if own in ({"0", "1"}, {"false", "true"})}
 
 
 def level(value: str | None, yes_no: bool) -> str:

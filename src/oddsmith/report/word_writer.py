@@ -274,5 +274,5 @@ def _widths(table: Table, dense: bool) -> list[float]:
         if dense and column not in table.prose:
             cells = [part for cell in cells for part in cell.split(" (")]
         longest = max(map(len, [*cells, *name.split()]), default=0)
-        needs.append(3 + 4 * _follows_number(table, column) + min(longest, 18 if dense else 60))
+        needs.append(3 + 4 * _follows_number(table, column) + min(longest, 18 if dense else 48))
     return [TEXT_WIDTH * need / sum(needs) for need in needs]

@@ -53,7 +53,9 @@ def roc(results: ModelResults) -> Figure | None:
         point = [Dots([x], [y], VERMILION, "diamond", "At the threshold")]
     name = names.own_model(results)
     chart = roc_chart({name: seen.roc}, {name: metrics}, *point)
-    note = "The nearer the top left corner, the better the model ranks patients."
+    note = text.sentences(
+        "The nearer the top left corner, the better the model ranks patients.", names.coarse(results)
+    )
     return Figure("roc", "ROC curve", note, [chart]) if chart else None
 
 
@@ -140,6 +142,8 @@ def decision(results: ModelResults, name: str, against: tuple[str, Rival] | None
     x = Axis.share("Threshold risk", [min(1.15 * max([*useful, results.threshold, 0.04]), 1.0)], 10)
     y = Axis.linear("Net benefit", [0, best])
     marks = [*lines, Line([0, 1], [0, 0], Pen(INK, 1.2), "Treat none")]
-    note = "The model helps at the thresholds where its line is above all the others."
+    note = text.sentences(
+        "The model helps at the thresholds where its line is above all the others.", names.coarse(results)
+    )
     chart = Chart(x, Axis(y.label, -0.15 * y.high, y.high, y.ticks), marks, 0.36)
     return Figure(name, "Decision curve" + (f", against {against[0]}" if against else ""), note, [chart])

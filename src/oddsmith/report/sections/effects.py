@@ -89,7 +89,7 @@ def contrasts(results: FitResults) -> list[Coefficient]:
 
 
 def in_words(each: Coefficient) -> Coefficient:
-    """Of a column that is only ever 0 or 1."""
+    """Of a column that reads as no and yes."""
     if each.kind == "slope" and each.per == 1:
         return replace(each, level="yes", reference="no")
     if each.kind == "level":

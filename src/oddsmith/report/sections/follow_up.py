@@ -77,15 +77,15 @@ def method(results: Results) -> str:
         length(results),
         found.competing
         and f"A competing event came first in {text.counted(found.competing, 'patient')}, counted as non-events.",
-        f"For {text.counted(found.lost, 'patient')} censored before then, we weighted the others by the inverse "
-        "of their chance of remaining uncensored, in every estimate. "
+        f"For {text.counted(found.lost, 'patient')} censored before {horizon(found)}, we weighted the others by "
+        "the inverse of their chance of remaining uncensored, in every estimate. "
         + (
             "The predictors foretold censoring, so that chance came from a Cox model of them."
             if found.dependent
             else "That chance came from Kaplan-Meier, which takes censoring to be unrelated to risk."
         )
         if found.lost
-        else "No patient was censored before then.",
+        else f"No patient was censored before {horizon(found)}.",
     )
 
 
@@ -111,7 +111,10 @@ def blocks(results: ModelResults) -> list[Block]:
         "Had the event", [value for group in groups for value in (*group.incidence, group.mean_risk)]
     )
     estimator = "Aalen-Johansen" if found.competing else "Kaplan-Meier"
-    note = f"Lines are {estimator} estimates. Each diamond is the mean risk that was predicted for its group."
+    note = text.sentences(
+        f"Lines are {estimator} estimates. Each diamond is the mean risk that was predicted for its group.",
+        names.coarse(results),
+    )
     return [
         Paragraph(observed_and_expected(found)),
         Figure(
@@ -120,5 +123,10 @@ def blocks(results: ModelResults) -> list[Block]:
             note,
             [Chart(x, y, marks, 0.36)] if marks else [],
         ),
-        Table(f"Risk by {horizon(found)}, in groups", ["Group", "Patients", "Predicted", "Observed"], rows),
+        Table(
+            f"Risk by {horizon(found)}, in groups",
+            ["Group", "Patients", "Predicted", "Observed"],
+            rows,
+            "Observed risks are coarsely rounded, to hide small counts." if results.hide_counts_under else "",
+        ),
     ]

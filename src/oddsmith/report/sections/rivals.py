@@ -64,7 +64,7 @@ def table(results: ModelResults, name: str, rival: Rival) -> Table:
         _recalibration(results, rival),
     )
     header = ["", *sides, "Difference (95% CI)", "The model is"]
-    return Table(f"The model against {name}", header, rows, note, prose=(0, len(header) - 1))
+    return Table(f"Against {name}", header, rows, note, prose=(0, len(header) - 1))
 
 
 def _recalibration(results: ModelResults, rival: Rival) -> str:

@@ -19,12 +19,17 @@ def section(results: ModelResults) -> Section:
         "usefulness",
         "Usefulness",
         Paragraph(
-            f"At the saved threshold, a risk of {text.risk(results.threshold)}, {shares}. A lower one catches "
-            "more events and flags more patients; the right one depends on what a flag costs and what a miss costs."
+            f"At {_threshold(results)}, a risk of {text.risk(results.threshold)}, {shares}. A lower threshold "
+            "catches more events and flags more patients; the right one depends on what a flag costs and what a miss costs."
         ),
         *figures,
         _workloads(results),
     )
+
+
+def _threshold(results: ModelResults) -> str:
+    """An equation brings no threshold of its own."""
+    return "the mean prediction" if names.is_equation(results) else "the saved threshold"
 
 
 def flagging(results: ModelResults) -> Section:
@@ -72,7 +77,9 @@ def _workloads(results: ModelResults) -> Table | None:
         own = load.threshold == results.threshold
         counts = map(text.count, (load.flagged, load.caught, load.missed))
         rows.append(
-            Row([text.risk(load.threshold) + (", the saved threshold" if own else ""), *counts], strong=own)
+            Row(
+                [text.risk(load.threshold) + (f", {_threshold(results)}" if own else ""), *counts], strong=own
+            )
         )
     headings = ["Flag from a risk of", "Flagged", "Events caught", "Events missed"]
     return Table("Of 1,000 patients", headings, rows)
