@@ -12,6 +12,7 @@ nav:
       - reading-files.md
       - guards.md
       - fitting.md
+      - follow-up.md
       - report.md
       - scoring.md
       - exports.md

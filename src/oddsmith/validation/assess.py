@@ -168,6 +168,8 @@ class Assessor(Memo):
                 if not sample.independent:
                     stretch = math.sqrt(sample.design_effect(metric.influence(p))) * sample.widening
                     figures[name] = _stretched(figures[name], stretch, metric.bounds)
+        if np.ptp(p.weights) > 1e-12 and self._weighting.follow_up:
+            figures["observed_expected"] = _censored_ratio(p, sample, figures["observed_expected"])
         return figures
 
     def _ranked_folds(self, sample: _Sample, *models: HeldOut, pooled: bool = False) -> list[RankedFold]:
@@ -237,6 +239,18 @@ def _refitting(held: HeldOut) -> float:
     """Folds share training rows, so the errors of a comparison add up to more (Nadeau and Bengio 2003)."""
     folds = int(held.folds.max()) + 1
     return math.sqrt(1 + folds / (folds - 1)) if folds > 1 else 1.0
+
+
+def _censored_ratio(p: Predictions, sample: _Sample, ratio: Estimate) -> Estimate:
+    """Observed and expected risk rise together with the mix of patients, and that part of their noise cancels."""
+    observed, everyone = ratio.estimate * p.mean_risk, np.ones(len(p.y)) if p.everyone is None else p.everyone
+    if not 0 < observed < 1:
+        return ratio
+    pulls = p.weights / p.weights.sum() * (p.y / observed - 1) - everyone / everyone.sum() * (
+        p.risk / p.mean_risk - 1
+    )
+    reach = math.exp(Z95 * sample.widening * np.linalg.norm(np.bincount(sample.units, pulls)))
+    return Estimate(ratio.estimate, ratio.estimate / reach, ratio.estimate * reach)
 
 
 def _stretched(figure: Estimate, stretch: float, bounds: tuple[float, float]) -> Estimate:
