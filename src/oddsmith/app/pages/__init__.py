@@ -1,0 +1,1 @@
+"""The pages. Each turns a form into a call of the library, and shows what comes back."""
