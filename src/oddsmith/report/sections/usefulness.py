@@ -19,8 +19,9 @@ def section(results: ModelResults) -> Section:
         "usefulness",
         "Usefulness",
         Paragraph(
-            f"At {_threshold(results)}, a risk of {text.risk(results.threshold)}, {shares}. A lower threshold "
-            "catches more events and flags more patients; the right one depends on what a flag costs and what a miss costs."
+            f"At {_threshold(results)}, a risk of {text.risk(results.threshold)}, {shares}. A lower "
+            "threshold catches more events and flags more patients; the right one depends on what a flag "
+            "costs and what a miss costs."
         ),
         *figures,
         _workloads(results),
