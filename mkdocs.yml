@@ -8,9 +8,11 @@ nav:
   - Tutorials:
       - tutorials/viral-load.md
       - tutorials/severity.md
+      - tutorials/rotterdam.md
   - Guide:
       - reading-files.md
       - guards.md
+      - records.md
       - fitting.md
       - follow-up.md
       - report.md

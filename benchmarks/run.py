@@ -17,6 +17,8 @@ RESULTS = Path(__file__).with_name("results")
 SUITES = {
     "engine": "One logistic fit",
     "validation": "Validation",
+    "smooth": "The default model",
+    "awkward": "Awkward tables",
     "follow_up": "Follow-up",
     "methods": "Methods",
     "commands": "Whole commands",

@@ -21,7 +21,8 @@ _HOMES = {
     "SmoothLogistic": "estimators.classifiers",
     "StepwiseLogistic": "estimators.classifiers",
     "Study": "api",
-    "check": "cohort.check",
+    "check": "cohorts.check",
+    "cohort": "records.api",
     "fit": "api",
     "load_model": "saved",
     "read_table": "inputs.read",
@@ -36,7 +37,7 @@ if TYPE_CHECKING:
     from oddsmith.api import fit as fit
     from oddsmith.api import reproduce as reproduce
     from oddsmith.api import validate as validate
-    from oddsmith.cohort.check import check as check
+    from oddsmith.cohorts.check import check as check
     from oddsmith.errors import InputError as InputError
     from oddsmith.errors import OddsmithError as OddsmithError
     from oddsmith.errors import OddsmithWarning as OddsmithWarning
@@ -51,6 +52,7 @@ if TYPE_CHECKING:
     from oddsmith.estimators.discretizer import MDLDiscretizer as MDLDiscretizer
     from oddsmith.inputs.read import read_table as read_table
     from oddsmith.metrics.sample_size import sample_size as sample_size
+    from oddsmith.records.api import cohort as cohort
     from oddsmith.saved import Model as Model
     from oddsmith.saved import load_model as load_model
 else:

@@ -5,8 +5,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from oddsmith.cohort.cohort import Data
-from oddsmith.cohort.roles import Excluded
+from oddsmith.cohorts.cohort import Data
+from oddsmith.cohorts.roles import Excluded
 from oddsmith.faers.flow import CAVEATS, CohortFlow, FlowStep
 from oddsmith.findings import Finding
 from oddsmith.methods.details import (

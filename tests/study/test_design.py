@@ -100,7 +100,7 @@ def test_competing_events_agree_with_r():
     assert risk[:20] == approx(expected["risk_first_20"], abs=1e-6)
     assert study.results.follow_up.observed == approx(expected["aalen_johansen"], abs=1e-6)
     scored = pl.read_csv(real("mgus.csv")).with_columns(p=risk)
-    metrics = om.validate(scored, outcome="ending", risk="p", **design).results.validation["logistic"]
+    metrics = om.validate(scored, outcome="ending", risk="p", **design).results.validation["p"]
     assert metrics["auc"].estimate == approx(expected["apparent"]["auc"][0]["AUC"], abs=1e-6)
     assert metrics["brier"].estimate == approx(expected["apparent"]["brier"][0]["Brier"], abs=1e-6)
 

@@ -7,12 +7,12 @@ from rich.table import Table
 
 from oddsmith.cli.console import console
 from oddsmith.cli.flags import with_flags
-from oddsmith.cohort.options import TableOptions
+from oddsmith.cohorts.options import TableOptions
 from oddsmith.findings import Unsettled
 from oddsmith.tables.names import counted
 
 if TYPE_CHECKING:
-    from oddsmith.cohort.check import Check
+    from oddsmith.cohorts.check import Check
 
 HEADINGS = {"note": "Notes", "warning": "Warnings", "stop": "To settle before fitting"}
 
@@ -34,7 +34,7 @@ def command(
     json
         Print the columns and findings as JSON.
     """
-    from oddsmith.cohort.check import Check, check
+    from oddsmith.cohorts.check import Check, check
 
     try:
         found = check(data, **given)

@@ -11,8 +11,6 @@ FEWEST_GAPS = 10
 """With fewer training rows than this, a gap gets no effect of its own."""
 MANY_LEVELS = 20
 FEWEST_ROWS_OF_A_LEVEL = 20
-FEWEST_PATIENTS = 3
-"""Text that fewer patients have may single them out."""
 POOL = "(rare levels)"
 NO_GROUP = -1
 

@@ -25,7 +25,7 @@ def with_fills(fit: Fit, training: Training) -> Fit:
     frame = training.frame.having(
         [unbinned(column) for column in training.frame.plain if column.name in used]
     )
-    regression = lay_out(frame, training.weights, final=training.final)
+    regression = lay_out(frame, training.weights, training.counts, final=training.final)
     problem, layout, terms = regression.problem, regression.layout, []
     arrays, whole = layout.frame.arrays, problem.design.gram(problem.weights)
     owners = ["", *(layout.frame.columns[parameter.term].name for parameter in layout.parameters[1:])]

@@ -2,8 +2,8 @@
 
 from typing import TypedDict
 
-from oddsmith.cohort.cohort import Cohort, Data
-from oddsmith.cohort.roles import Excluded
+from oddsmith.cohorts.cohort import Cohort, Data
+from oddsmith.cohorts.roles import Excluded
 from oddsmith.faers.flow import CohortFlow
 from oddsmith.findings import Finding
 from oddsmith.study.results import TableOneRow

@@ -5,9 +5,9 @@ from typing import TypedDict
 
 import numpy as np
 
-from oddsmith.cohort.cohort import Cohort
-from oddsmith.cohort.design import DesignOptions
-from oddsmith.cohort.follow_up import plain_time
+from oddsmith.cohorts.cohort import Cohort
+from oddsmith.cohorts.design import DesignOptions
+from oddsmith.cohorts.follow_up import plain_time
 from oddsmith.encoding.encode import encode_series
 from oddsmith.encoding.frame import Frame
 from oddsmith.inputs.dataset import Dataset

@@ -3,7 +3,7 @@
 import numpy as np
 import polars as pl
 
-from oddsmith.cohort.shaping import shape
+from oddsmith.cohorts.shaping import shape
 from oddsmith.encoding.frame import Frame
 from oddsmith.errors import InputError
 from oddsmith.inputs.hints import hints_of

@@ -1,7 +1,7 @@
 """The event in words."""
 
-from oddsmith.cohort.cohort import Cohort
-from oddsmith.cohort.follow_up import horizon_phrase
+from oddsmith.cohorts.cohort import Cohort
+from oddsmith.cohorts.follow_up import horizon_phrase
 from oddsmith.records import wording
 from oddsmith.study.options import StudyOptions
 from oddsmith.tables.cells import YES_NO, level_key

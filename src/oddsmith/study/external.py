@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from oddsmith.cohort.cohort import Cohort, Data, strata
+from oddsmith.cohorts.cohort import Cohort, Data, strata
 from oddsmith.errors import InputError
 from oddsmith.inputs.codes import is_gap
 from oddsmith.methods.recalibration import calibration_line
@@ -53,9 +53,10 @@ def run_validation(
     assessor = Assessor(frame.y, frame.groups, options.seed, cohort.weighting)
     metrics, curves = assessor.metrics([held]), assessor.curves(held, model.threshold)
     update = _recalibration(model, options.update, new.log_odds, cohort) if options.update else None
+    name = options.risk or model.name
     results = ExternalResults(
         **describe(cohort),
-        validation={model.name: metrics},
+        validation={name: metrics},
         **describe_design(cohort, new.design, new.log_odds),
         against=against_on_new_patients(cohort, new.design.against, held, assessor)
         if new.design.against
@@ -63,11 +64,11 @@ def run_validation(
         event_name=(model.event_name or "")
         if model.horizon
         else with_horizon(model.event_name or "", cohort),
-        model=model.name,
+        model=name,
         threshold=model.threshold,
         verdict=verdict.PENDING,
         auc_interval=assessor.auc_method(held),
-        curves={model.name: curves} if curves else {},
+        curves={name: curves} if curves else {},
         subgroups=[
             row
             for c in new.subgroups

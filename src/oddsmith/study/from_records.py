@@ -4,9 +4,9 @@ import datetime as dt
 from dataclasses import replace
 from typing import Any, TypeVar
 
-from oddsmith.cohort.assemble import load_cohort
-from oddsmith.cohort.cohort import Cohort
-from oddsmith.cohort.new_patients import NewPatients, new_patients
+from oddsmith.cohorts.assemble import load_cohort
+from oddsmith.cohorts.cohort import Cohort
+from oddsmith.cohorts.new_patients import NewPatients, new_patients
 from oddsmith.errors import InputError
 from oddsmith.faers.flow import CohortFlow, FlowStep
 from oddsmith.findings import Finding

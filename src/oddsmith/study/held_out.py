@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 import polars as pl
 
-from oddsmith.cohort.cohort import Cohort
+from oddsmith.cohorts.cohort import Cohort
 from oddsmith.numerics.link import expit
 from oddsmith.validation.folds import HeldOut
 

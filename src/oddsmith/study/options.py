@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, Field, field_validator, model_validator
 
-from oddsmith.cohort.options import NewPatientOptions, TableOptions
+from oddsmith.cohorts.options import NewPatientOptions, TableOptions
 from oddsmith.errors import suggest
 from oddsmith.methods.catalogue import METHODS, SAVED_MODELS
 from oddsmith.methods.options import MethodOptions

@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 import polars as pl
 
-from oddsmith.cohort.cohort import Cohort
+from oddsmith.cohorts.cohort import Cohort
 from oddsmith.errors import InputError
 from oddsmith.findings import raise_stops
 from oddsmith.metrics.calibration import observed_expected

@@ -3,8 +3,8 @@
 import numpy as np
 import polars as pl
 
-from oddsmith.cohort.cohort import Cohort, strata
-from oddsmith.cohort.options import as_named
+from oddsmith.cohorts.cohort import Cohort, strata
+from oddsmith.cohorts.options import as_named
 from oddsmith.encoding.choices import predictor_named
 from oddsmith.encoding.columns import Numeric
 from oddsmith.errors import InputError

@@ -7,8 +7,8 @@ from typing import Any, Literal
 from pydantic_core import to_json
 
 from oddsmith import __version__
-from oddsmith.cohort.cohort import Data
-from oddsmith.cohort.roles import Excluded
+from oddsmith.cohorts.cohort import Data
+from oddsmith.cohorts.roles import Excluded
 from oddsmith.faers.flow import CohortFlow
 from oddsmith.findings import Finding
 from oddsmith.methods.details import Details

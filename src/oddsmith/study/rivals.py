@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from oddsmith.cohort.cohort import Cohort
+from oddsmith.cohorts.cohort import Cohort
 from oddsmith.encoding.choices import predictor_named
 from oddsmith.encoding.columns import Numeric, Plain
 from oddsmith.encoding.derived import interacting_pairs

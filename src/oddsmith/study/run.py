@@ -7,8 +7,8 @@ from typing import Any, NamedTuple
 import numpy as np
 import polars as pl
 
-from oddsmith.cohort.assemble import load_cohort
-from oddsmith.cohort.cohort import Cohort, strata
+from oddsmith.cohorts.assemble import load_cohort
+from oddsmith.cohorts.cohort import Cohort, strata
 from oddsmith.encoding.columns import Categorical
 from oddsmith.errors import InputError, OddsmithError
 from oddsmith.methods.catalogue import METHODS

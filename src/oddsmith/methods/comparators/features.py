@@ -27,7 +27,7 @@ class Features:
 
     @classmethod
     def of(cls, training: Training) -> "Features":
-        problem = lay_out(training.frame, training.weights, final=False).problem
+        problem = lay_out(training.frame, training.weights, training.counts, final=False).problem
         columns = problem.design.predict(problem.basis.T @ np.eye(problem.design.width))
         shares = problem.weights / problem.weights.sum()
         columns -= (columns @ shares)[:, None]

@@ -3,7 +3,7 @@
 from dataclasses import replace
 from typing import Any
 
-from oddsmith.cohort.assemble import load_cohort
+from oddsmith.cohorts.assemble import load_cohort
 from oddsmith.datasets.severity import severity_cohort
 from oddsmith.datasets.viral_load import viral_load_cohort
 from oddsmith.errors import InputError

@@ -2,7 +2,7 @@
 
 from pydantic import Field
 
-from oddsmith.cohort.options import DataOptions
+from oddsmith.cohorts.options import DataOptions
 from oddsmith.study.options import OutputOptions, RunOptions
 
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from oddsmith.cohort.cohort import Cohort
+from oddsmith.cohorts.cohort import Cohort
 from oddsmith.datasets.severity import TABLE_5
 from oddsmith.errors import InputError, OddsmithError
 from oddsmith.methods.details import Details

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from oddsmith.cohort.cohort import Cohort
+from oddsmith.cohorts.cohort import Cohort
 from oddsmith.encoding.frame import Frame
 from oddsmith.errors import OddsmithError
 from oddsmith.methods.options import MethodOptions

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 import polars as pl
 
-from oddsmith.cohort.answers import (
+from oddsmith.cohorts.answers import (
     EMPTY,
     EVENT,
     NON_EVENT,

@@ -6,13 +6,13 @@ from itertools import compress
 
 import numpy as np
 
-from oddsmith.cohort.outcome import Outcome
-from oddsmith.cohort.roles import Excluded
+from oddsmith.cohorts.outcome import Outcome
+from oddsmith.cohorts.roles import Excluded
 from oddsmith.encoding.choices import with_choices
 from oddsmith.encoding.columns import Numeric
 from oddsmith.encoding.encode import encode_series
 from oddsmith.encoding.frame import Frame
-from oddsmith.encoding.levels import FEWEST_PATIENTS, patients_by_level
+from oddsmith.encoding.levels import patients_by_level
 from oddsmith.errors import InputError
 from oddsmith.faers.flow import CohortFlow
 from oddsmith.findings import Finding, as_flags
@@ -20,6 +20,7 @@ from oddsmith.inputs.codes import GAP
 from oddsmith.inputs.dataset import Dataset
 from oddsmith.model.derivations import Derivation, Horizon
 from oddsmith.resampling.weights import Weighting
+from oddsmith.tables.cells import FEWEST_TO_QUOTE
 
 MOST_STRATA = 200
 
@@ -100,6 +101,6 @@ def strata(table: Dataset, name: str, flag: str, edges: Sequence[float] = ()) ->
             f"{name!r} ({flag}) has {len(levels):,} values, too many to report on one by one. {remedy}."
         )
     # A stratum's label and its count of events would tell one patient's outcome.
-    rare = np.append(patients_by_level(codes, len(levels)) < FEWEST_PATIENTS, True)
+    rare = np.append(patients_by_level(codes, len(levels)) < FEWEST_TO_QUOTE, True)
     recode = np.where(rare, np.count_nonzero(~rare), np.cumsum(~rare) - 1)
     return recode[codes], [*compress(levels, ~rare), "(missing or rare)" if rare[:-1].any() else "(missing)"]

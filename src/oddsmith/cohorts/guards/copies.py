@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 import polars as pl
 
-from oddsmith.cohort.guards.tally import Tally
+from oddsmith.cohorts.guards.tally import Tally
 from oddsmith.inputs.dataset import Dataset
 
 

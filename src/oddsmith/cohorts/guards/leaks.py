@@ -11,8 +11,8 @@ from itertools import product
 import numpy as np
 import polars as pl
 
-from oddsmith.cohort.guards.follow_up import horizon, is_follow_up
-from oddsmith.cohort.guards.tally import Tally, auc, tally_of
+from oddsmith.cohorts.guards.follow_up import horizon, is_follow_up
+from oddsmith.cohorts.guards.tally import Tally, auc, tally_of
 from oddsmith.findings import Choice, Finding
 from oddsmith.inputs.dataset import Dataset
 from oddsmith.threads import parallel_map

@@ -5,7 +5,7 @@ import unicodedata
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping
 
-from oddsmith.cohort.guards.tally import Tally
+from oddsmith.cohorts.guards.tally import Tally
 from oddsmith.encoding.levels import FEWEST_ROWS_OF_A_LEVEL, MANY_LEVELS
 from oddsmith.findings import Choice, Finding
 from oddsmith.tables.cells import level_key

@@ -6,18 +6,18 @@ from typing import Any
 
 import numpy as np
 
-from oddsmith.cohort.answers import NON_EVENT
-from oddsmith.cohort.cohort import Cohort, Data
-from oddsmith.cohort.design import DesignOptions
-from oddsmith.cohort.follow_up import followed, horizon_of, remembered_horizon, weigh, with_censoring
-from oddsmith.cohort.grouping import row_groups
-from oddsmith.cohort.guards.missing_outcomes import missing_outcomes
-from oddsmith.cohort.guards.tally import tallies_of
-from oddsmith.cohort.options import NewPatientOptions, as_named
-from oddsmith.cohort.outcome import Definition, about_outcome, read_outcome
-from oddsmith.cohort.rare_text import without_rare_text
-from oddsmith.cohort.roles import faults
-from oddsmith.cohort.shaping import shape
+from oddsmith.cohorts.answers import NON_EVENT
+from oddsmith.cohorts.cohort import Cohort, Data
+from oddsmith.cohorts.design import DesignOptions
+from oddsmith.cohorts.follow_up import followed, horizon_of, remembered_horizon, weigh, with_censoring
+from oddsmith.cohorts.grouping import row_groups
+from oddsmith.cohorts.guards.missing_outcomes import missing_outcomes
+from oddsmith.cohorts.guards.tally import tallies_of
+from oddsmith.cohorts.options import NewPatientOptions, as_named
+from oddsmith.cohorts.outcome import Definition, about_outcome, read_outcome
+from oddsmith.cohorts.rare_text import without_rare_text
+from oddsmith.cohorts.roles import faults
+from oddsmith.cohorts.shaping import shape
 from oddsmith.encoding.columns import Categorical, Numeric
 from oddsmith.encoding.frame import Frame
 from oddsmith.errors import InputError

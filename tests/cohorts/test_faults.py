@@ -8,8 +8,8 @@ import pytest
 
 import oddsmith as om
 from oddsmith.cli import run
-from oddsmith.cohort.assemble import load_cohort
-from oddsmith.cohort.options import TableOptions
+from oddsmith.cohorts.assemble import load_cohort
+from oddsmith.cohorts.options import TableOptions
 from oddsmith.findings import Unsettled, first_choices, merged
 from tests.outside import shared
 

@@ -5,8 +5,8 @@ from typing import Annotated, Any, TypeVar
 
 from pydantic import BeforeValidator, Field
 
-from oddsmith.cohort.answers import Answers
-from oddsmith.cohort.design import DesignOptions
+from oddsmith.cohorts.answers import Answers
+from oddsmith.cohorts.design import DesignOptions
 from oddsmith.methods.options import MethodOptions
 from oddsmith.options import PAIRS, Names, Options, flag
 from oddsmith.tables.names import find_column, matching

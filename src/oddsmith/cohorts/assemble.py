@@ -8,12 +8,12 @@ from typing import Any
 
 import numpy as np
 
-from oddsmith.cohort.cohort import Cohort, Data
-from oddsmith.cohort.follow_up import horizon_of, weigh
-from oddsmith.cohort.guards.rows import enough_events
-from oddsmith.cohort.options import TableOptions
-from oddsmith.cohort.outcome import Outcome
-from oddsmith.cohort.review import Review, review
+from oddsmith.cohorts.cohort import Cohort, Data
+from oddsmith.cohorts.follow_up import horizon_of, weigh
+from oddsmith.cohorts.guards.rows import enough_events
+from oddsmith.cohorts.options import TableOptions
+from oddsmith.cohorts.outcome import Outcome
+from oddsmith.cohorts.review import Review, review
 from oddsmith.datasets import demo
 from oddsmith.encoding.choices import predictor_named, with_choices
 from oddsmith.encoding.columns import Categorical

@@ -4,7 +4,7 @@ import re
 
 import numpy as np
 
-from oddsmith.cohort.guards.tally import Tally, auc
+from oddsmith.cohorts.guards.tally import Tally, auc
 from oddsmith.tables.names import names_an_amount
 
 _TIME = re.compile(

@@ -5,11 +5,11 @@ from typing import Any
 
 from pydantic_core import to_json
 
-from oddsmith.cohort.assemble import examine
-from oddsmith.cohort.guards.tally import Tally
-from oddsmith.cohort.options import TableOptions
-from oddsmith.cohort.pictures import Picture, pictures
-from oddsmith.cohort.roles import Excluded, Role
+from oddsmith.cohorts.assemble import examine
+from oddsmith.cohorts.guards.tally import Tally
+from oddsmith.cohorts.options import TableOptions
+from oddsmith.cohorts.pictures import Picture, pictures
+from oddsmith.cohorts.roles import Excluded, Role
 from oddsmith.findings import Finding
 from oddsmith.inputs.dataset import Kind, with_unread
 from oddsmith.threads import using_cores

@@ -5,11 +5,12 @@ from dataclasses import replace
 import numpy as np
 import polars as pl
 
-from oddsmith.encoding.levels import FEWEST_GAPS, FEWEST_PATIENTS, POOL, patients_by_level
+from oddsmith.encoding.levels import FEWEST_GAPS, POOL, patients_by_level
 from oddsmith.findings import Finding
 from oddsmith.inputs.dataset import TypedColumn
 from oddsmith.inputs.learn import learn_column
 from oddsmith.inputs.rules import LevelRule
+from oddsmith.tables.cells import FEWEST_TO_QUOTE
 from oddsmith.tables.distinct import Distinct
 from oddsmith.tables.names import counted
 
@@ -25,10 +26,10 @@ def without_rare_text(column: TypedColumn, patients: np.ndarray | None) -> Typed
         counts = np.bincount(keys, distinct.counts)
     else:
         counts = patients_by_level(np.append(keys, -1)[distinct.codes], len(keys), patients)
-    rare = (counts[keys] < FEWEST_PATIENTS) & (distinct.counts > 0)
+    rare = (counts[keys] < FEWEST_TO_QUOTE) & (distinct.counts > 0)
     if not rare.any() and column.kind == "category":
         return column
-    pool = POOL if counts[counts < FEWEST_PATIENTS].sum() >= FEWEST_GAPS else None
+    pool = POOL if counts[counts < FEWEST_TO_QUOTE].sum() >= FEWEST_GAPS else None
     texts, rule = distinct.texts.clone().scatter(np.flatnonzero(rare), pool), column.rule
     if not isinstance(rule, LevelRule):
         typed = learn_column(distinct.by_row(texts), replace(column.hints, kind="categorical"))

@@ -2,8 +2,8 @@ import polars as pl
 import pytest
 
 import oddsmith as om
-from oddsmith.cohort.assemble import load_cohort
-from oddsmith.cohort.options import TableOptions
+from oddsmith.cohorts.assemble import load_cohort
+from oddsmith.cohorts.options import TableOptions
 from oddsmith.errors import InputError
 
 

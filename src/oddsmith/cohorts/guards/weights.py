@@ -5,8 +5,8 @@ from collections.abc import Collection, Iterator, Sequence
 
 import numpy as np
 
-from oddsmith.cohort.guards.tally import Tally
-from oddsmith.cohort.guards.unusable import spoken
+from oddsmith.cohorts.guards.tally import Tally
+from oddsmith.cohorts.guards.unusable import spoken
 from oddsmith.findings import Choice, Finding
 
 # A body's weight has the same name and can have the same values, so the name must say more.

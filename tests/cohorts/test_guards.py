@@ -5,9 +5,9 @@ import polars as pl
 import pytest
 
 import oddsmith as om
-from oddsmith.cohort.assemble import load_cohort
-from oddsmith.cohort.guards.spelling import near_duplicates
-from oddsmith.cohort.options import TableOptions
+from oddsmith.cohorts.assemble import load_cohort
+from oddsmith.cohorts.guards.spelling import near_duplicates
+from oddsmith.cohorts.options import TableOptions
 from oddsmith.errors import InputError
 from tests.outside import shared
 
@@ -190,7 +190,7 @@ def test_a_few_copied_rows_are_told():
 def test_few_events_and_too_many_parameters(monkeypatch):
     wide = {f"x{n}": np.roll(NOISE, n) for n in range(28)}
     assert f"{Y.sum()} events for 30 parameters" in told(study(wide))
-    monkeypatch.setattr("oddsmith.cohort.guards.rows.MOST_PARAMETERS", 29)
+    monkeypatch.setattr("oddsmith.cohorts.guards.rows.MOST_PARAMETERS", 29)
     with pytest.raises(InputError, match="need 30 parameters, and the limit is 29"):
         study(wide)
 

@@ -5,9 +5,9 @@ from collections.abc import Iterator
 import numpy as np
 import polars as pl
 
-from oddsmith.cohort.answers import EMPTY, EVENT, NON_EVENT, UNKNOWN, empty_where
-from oddsmith.cohort.guards.tally import Tally, auc, tallies_of
-from oddsmith.cohort.outcome import Definition, Outcome
+from oddsmith.cohorts.answers import EMPTY, EVENT, NON_EVENT, UNKNOWN, empty_where
+from oddsmith.cohorts.guards.tally import Tally, auc, tallies_of
+from oddsmith.cohorts.outcome import Definition, Outcome
 from oddsmith.findings import Choice, Finding
 from oddsmith.inputs.dataset import Dataset
 from oddsmith.inputs.numbers import Marks, Numbers

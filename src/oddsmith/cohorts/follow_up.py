@@ -7,9 +7,9 @@ from dataclasses import replace
 import numpy as np
 import polars as pl
 
-from oddsmith.cohort.answers import EMPTY, NON_EVENT, OTHERS, UNKNOWN
-from oddsmith.cohort.design import DesignOptions
-from oddsmith.cohort.outcome import Definition, Outcome
+from oddsmith.cohorts.answers import EMPTY, NON_EVENT, OTHERS, UNKNOWN
+from oddsmith.cohorts.design import DesignOptions
+from oddsmith.cohorts.outcome import Definition, Outcome
 from oddsmith.encoding.columns import Numeric, Plain
 from oddsmith.errors import InputError, suggest
 from oddsmith.findings import Choice, Finding, unsettled

@@ -5,22 +5,22 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from oddsmith.cohort import roles
-from oddsmith.cohort.follow_up import followed, with_censoring
-from oddsmith.cohort.grouping import RowGroups, row_groups
-from oddsmith.cohort.guards import unusable
-from oddsmith.cohort.guards.codes import category_codes, missing_codes, slips
-from oddsmith.cohort.guards.copies import find_copies
-from oddsmith.cohort.guards.leaks import leaks
-from oddsmith.cohort.guards.missing_outcomes import missing_outcomes
-from oddsmith.cohort.guards.spelling import misspelt_levels
-from oddsmith.cohort.guards.tally import Tally, tallies_of
-from oddsmith.cohort.guards.weights import sampling_weights
-from oddsmith.cohort.options import TableOptions, as_named
-from oddsmith.cohort.outcome import Definition, Outcome, about_outcome, read_outcome
-from oddsmith.cohort.rare_text import without_rare_text
-from oddsmith.cohort.roles import Excluded, Role
-from oddsmith.cohort.shaping import Shaped, shape
+from oddsmith.cohorts import roles
+from oddsmith.cohorts.follow_up import followed, with_censoring
+from oddsmith.cohorts.grouping import RowGroups, row_groups
+from oddsmith.cohorts.guards import unusable
+from oddsmith.cohorts.guards.codes import category_codes, missing_codes, slips
+from oddsmith.cohorts.guards.copies import find_copies
+from oddsmith.cohorts.guards.leaks import leaks
+from oddsmith.cohorts.guards.missing_outcomes import missing_outcomes
+from oddsmith.cohorts.guards.spelling import misspelt_levels
+from oddsmith.cohorts.guards.tally import Tally, tallies_of
+from oddsmith.cohorts.guards.weights import sampling_weights
+from oddsmith.cohorts.options import TableOptions, as_named
+from oddsmith.cohorts.outcome import Definition, Outcome, about_outcome, read_outcome
+from oddsmith.cohorts.rare_text import without_rare_text
+from oddsmith.cohorts.roles import Excluded, Role
+from oddsmith.cohorts.shaping import Shaped, shape
 from oddsmith.findings import Choice, Finding, Unsettled
 from oddsmith.inputs.dataset import Dataset
 from oddsmith.inputs.hints import hints_of

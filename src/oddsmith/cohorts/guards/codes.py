@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from oddsmith.cohort.guards.tally import Tally
+from oddsmith.cohorts.guards.tally import Tally
 from oddsmith.findings import Choice, Finding
 from oddsmith.inputs.numbers import coded
 from oddsmith.tables.names import counted, listed, names_an_amount

@@ -4,9 +4,9 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Literal
 
-from oddsmith.cohort.guards import unusable
-from oddsmith.cohort.guards.tally import Tally
-from oddsmith.cohort.options import TableOptions
+from oddsmith.cohorts.guards import unusable
+from oddsmith.cohorts.guards.tally import Tally
+from oddsmith.cohorts.options import TableOptions
 from oddsmith.encoding.levels import FEWEST_GAPS, POOL
 from oddsmith.errors import InputError
 from oddsmith.findings import Choice, Finding

@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from oddsmith.cohort.guards.tally import Tally, tallies_of
-from oddsmith.cohort.review import Review
+from oddsmith.cohorts.guards.tally import Tally, tallies_of
+from oddsmith.cohorts.review import Review
 
 MOST_BARS = 20
 

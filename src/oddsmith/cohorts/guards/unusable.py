@@ -6,7 +6,7 @@ from collections.abc import Collection
 import numpy as np
 import polars as pl
 
-from oddsmith.cohort.guards.tally import Tally
+from oddsmith.cohorts.guards.tally import Tally
 from oddsmith.encoding.levels import FEWEST_GAPS, FEWEST_ROWS_OF_A_LEVEL, MANY_LEVELS
 from oddsmith.tables.cells import YES_NO, level_key
 from oddsmith.tables.names import name_words, names_an_amount

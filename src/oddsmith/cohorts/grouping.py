@@ -6,9 +6,9 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 import polars as pl
 
-from oddsmith.cohort.guards import unusable
-from oddsmith.cohort.guards.patients import Candidate, find_patients
-from oddsmith.cohort.guards.tally import Tally, tally_of
+from oddsmith.cohorts.guards import unusable
+from oddsmith.cohorts.guards.patients import Candidate, find_patients
+from oddsmith.cohorts.guards.tally import Tally, tally_of
 from oddsmith.errors import InputError
 from oddsmith.findings import Choice, Finding
 from oddsmith.inputs.dataset import Dataset

@@ -8,8 +8,8 @@ import polars as pl
 import pytest
 
 import oddsmith as om
-from oddsmith.cohort.assemble import load_cohort
-from oddsmith.cohort.options import TableOptions
+from oddsmith.cohorts.assemble import load_cohort
+from oddsmith.cohorts.options import TableOptions
 
 pytestmark = pytest.mark.filterwarnings("ignore::oddsmith.errors.OddsmithWarning")
 
