@@ -8,8 +8,8 @@ import polars as pl
 import oddsmith as om
 from oddsmith.app.given import added
 from oddsmith.app.roles import ROLES, with_role
-from oddsmith.cohort.options import TableOptions
-from oddsmith.cohort.roles import Role
+from oddsmith.cohorts.options import TableOptions
+from oddsmith.cohorts.roles import Role
 from oddsmith.findings import merged
 
 

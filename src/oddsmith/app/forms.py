@@ -9,7 +9,7 @@ from typing import Any, Literal, get_args, get_origin
 from werkzeug.datastructures import MultiDict
 
 from oddsmith.app.given import Given, added, entries, without
-from oddsmith.cohort.options import COLUMN_OPTIONS
+from oddsmith.cohorts.options import COLUMN_OPTIONS
 from oddsmith.errors import OddsmithError
 from oddsmith.findings import Finding, Unsettled, joined
 from oddsmith.methods.catalogue import SAVED_MODELS

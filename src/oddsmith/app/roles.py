@@ -1,7 +1,7 @@
 """A column's role and kind, as the options that give them."""
 
 from oddsmith.app.given import Given, added, without
-from oddsmith.cohort.check import Check, ColumnSummary
+from oddsmith.cohorts.check import Check, ColumnSummary
 
 ROLE_OPTIONS = {
     "outcome": "outcome",

@@ -12,8 +12,8 @@ from oddsmith.app.forms import Form, Problem, answered, typed
 from oddsmith.app.given import Given, added, command
 from oddsmith.app.jobs import Job
 from oddsmith.app.workspace import Step, workspace
-from oddsmith.cohort.check import Check, ColumnSummary, check
-from oddsmith.cohort.options import TableOptions
+from oddsmith.cohorts.check import Check, ColumnSummary, check
+from oddsmith.cohorts.options import TableOptions
 from oddsmith.errors import OddsmithError
 from oddsmith.options import Options
 from oddsmith.records.options import RecipeOptions
