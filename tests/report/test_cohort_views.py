@@ -135,6 +135,19 @@ def test_someone_elses_equation_is_quoted_and_has_no_training():
     assert not re.search("training (rows|ones)|had been developed|had not seen", shown)
 
 
+def test_reference_rows_alone_give_way_to_the_models_own_odds_ratios():
+    results = samples.cohort()
+    results = replace(results, associations=results.associations[:1])
+    assert "1.35 (1.08 to 1.69)" in words(results)
+    assert "from plain logistic regression" not in Page(results).text.split("Supplement")[1]
+
+
+def test_a_validation_says_that_the_models_cautions_are_from_training():
+    results = replace(samples.external(), caveats=["AUC 0.61."])
+    for shown in (Page(results).text, words(results)):
+        assert re.search("on its training patients (! )?AUC 0.61", shown)
+
+
 def test_a_hidden_count_is_called_hidden_in_every_view():
     hidden = Disclosure(200).results(samples.cohort())
     followed = replace(hidden.follow_up, competing=math.nan)

@@ -6,6 +6,7 @@ from oddsmith.report.text import DASH, HIDDEN, measure
 from oddsmith.study.results import ExternalResults, ModelResults, Results
 
 NO_YES = {"0": "no", "1": "yes", "false": "no", "true": "yes"}
+FROM_TRAINING = "Said of the model on its training patients"
 SIMULATED = "Simulated data: these are not real patients, nor evidence about any."
 
 

@@ -131,6 +131,11 @@ def _closing(results: ModelResults) -> list[RenderableType]:
         Text(),
         _line(verdict.headline, f"bold {SIGNS[verdict.tone][1]}"),
         *_points(reasons, most=3),
+        *(
+            [_line(names.FROM_TRAINING, "bold")]
+            if results.caveats and isinstance(results, ExternalResults)
+            else []
+        ),
         *_points([("caution", caveat) for caveat in results.caveats]),
     ]
 
@@ -188,7 +193,7 @@ def _height(parts: Sequence[RenderableType]) -> int:
 
 def _odds_ratios(results: FitResults, room: int) -> Iterator[RenderableType]:
     """Those of plain logistic regression, which is what a paper prints; failing them, the model's own."""
-    if results.associations:
+    if effects.has_associations(results):
         details, found = results.association_method, associations.adjusted(results)
         title = "Adjusted, by plain logistic regression"
         drawn = effects.saved_details(results).curves

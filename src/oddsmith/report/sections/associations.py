@@ -21,7 +21,7 @@ READING = (
 
 def section(results: FitResults) -> Section:
     """Where plain logistic regression was not run, the risk model's own odds ratios stand in."""
-    if results.associations:
+    if effects.has_associations(results):
         ratios = table(results)
         words = f"{READING} The table is from plain logistic regression; the risk model's own is in the supplement."
     else:

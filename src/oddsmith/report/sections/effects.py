@@ -34,13 +34,18 @@ def saved_details(results: FitResults) -> Details:
     return results.details.get(results.model) or Details()
 
 
+def has_associations(results: FitResults) -> bool:
+    """Whether plain logistic regression gave any odds ratio, and not reference rows alone."""
+    return any(row.level is None or row.level != row.reference for row in results.associations)
+
+
 def section(results: FitResults) -> Section:
     """Whatever of them the main part has no room for."""
     details = saved_details(results)
     return Section.of(
         "effects",
         "The risk model's own effects",
-        odds_ratios(results) if results.associations else None,
+        odds_ratios(results) if has_associations(results) else None,
         _curves(results, MOST_CURVES, "curves") if len(details.curves) > MAIN_CURVES else None,
         _tests(results, details),
     )

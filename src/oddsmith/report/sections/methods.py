@@ -8,7 +8,7 @@ from oddsmith.model.schema import ModelFile
 from oddsmith.report import names, text
 from oddsmith.report.document import Paragraph, Section
 from oddsmith.report.sections import associations, drift, follow_up, rivals
-from oddsmith.report.sections.effects import saved_details
+from oddsmith.report.sections.effects import has_associations, saved_details
 from oddsmith.report.sections.performance import scheme
 from oddsmith.report.sections.robustness import enough_rows
 from oddsmith.study.results import ExternalResults, FitResults, ModelResults, Results
@@ -28,7 +28,7 @@ def of_fit(results: FitResults, model: ModelFile | None) -> Section:
         text.sentences(follow_up.method(results), _weights(results)),
         text.sentences(_model(results, details), _inference(results, details), _threshold(results, model)),
         text.sentences(
-            results.associations
+            has_associations(results)
             and f"We also report odds ratios from plain logistic regression. {associations.method(results)}"
         ),
         text.sentences(_validation(results), _software(results), f"The random seed was {results.run.seed}."),

@@ -6,7 +6,7 @@ from oddsmith.metrics.estimate import Estimate, Metrics
 from oddsmith.report import names, text
 from oddsmith.report.document import KeyFigures, Paragraph, Points, Section, Tile
 from oddsmith.report.sections import patients
-from oddsmith.study.results import FitResults, ModelResults, Results
+from oddsmith.study.results import ExternalResults, FitResults, ModelResults, Results
 
 TILES = {
     "auc": "Ranking (AUC)",
@@ -29,7 +29,9 @@ def section(results: ModelResults) -> Section:
 
 
 def caveats(results: Results) -> Points:
-    return Points([("caution", caveat) for caveat in results.caveats], "Limits of these data")
+    """In an external validation they are the model's own notes, and any figure in them is from training."""
+    headline = names.FROM_TRAINING if isinstance(results, ExternalResults) else "Limits of these data"
+    return Points([("caution", caveat) for caveat in results.caveats], headline)
 
 
 def _tile(metrics: Metrics, key: str, blank: str) -> Tile:
