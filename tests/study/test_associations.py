@@ -36,3 +36,12 @@ def test_odds_ratios_are_plain_logistics_whichever_model_is_saved(model):
         own["y"].sum(),
         1,
     )
+
+
+def test_a_box_that_is_ticked_or_blank_has_its_odds_ratio():
+    table = pl.DataFrame({"box": ["x"] * 100 + [None] * 200, "y": [1] * 50 + [0] * 50 + [1] * 40 + [0] * 160})
+    study = om.fit(table, "y", model="logistic", missing="impute", compare="none", bootstrap=0)
+    assert [(row.level, row.adjusted.estimate) for row in study.results.associations] == [
+        ("(blank)", 1),
+        ("x", approx(4)),
+    ]

@@ -145,3 +145,8 @@ class Product:
 
 Plain = Numeric | Categorical
 Column = Numeric | Categorical | Product
+
+
+def is_tick_box(column: Column) -> bool:
+    """With one level, a blank is the other answer and no gap to be filled."""
+    return isinstance(column, Categorical) and len(column.levels) == 1

@@ -11,7 +11,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from oddsmith.encoding.columns import Numeric, Plain
+from oddsmith.encoding.columns import Numeric, Plain, is_tick_box
 from oddsmith.encoding.frame import Frame
 from oddsmith.inputs.codes import is_gap
 from oddsmith.numerics.design import Design
@@ -51,7 +51,11 @@ def impute(
     """None where the training rows have no gap that could be filled."""
     rows = np.flatnonzero(weights)
     columns = [column.take(rows) for column in frame.plain]
-    gappy = [at for at, column in enumerate(columns) if 0 < len(column.gaps) < len(rows)]
+    gappy = [
+        at
+        for at, column in enumerate(columns)
+        if 0 < len(column.gaps) < len(rows) and not is_tick_box(column)
+    ]
     if not gappy:
         return None
     incomplete = np.unique(np.concatenate([columns[at].gaps for at in gappy]))

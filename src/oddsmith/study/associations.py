@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from oddsmith.encoding.columns import Categorical, Plain
+from oddsmith.encoding.columns import Categorical, Plain, is_tick_box
 from oddsmith.encoding.imputation import FEWEST_IMPUTATIONS
 from oddsmith.encoding.levels import learn_grouping
 from oddsmith.errors import OddsmithError
@@ -27,6 +27,10 @@ def associations(training: Training, steps: Mapping[str, float]) -> tuple[list[A
 
     The details are those of the adjusted model.
     """
+    if any(map(is_tick_box, training.frame.plain)):
+        training = replace(
+            training, frame=training.frame.having(list(map(_with_blank, training.frame.plain)))
+        )
     frame, options = training.frame, training.options
     if options.missing != "impute":
         affordable = IMPUTED_CELLS // (frame.rows * max(sum(bool(len(c.gaps)) for c in frame.plain), 1))
@@ -63,6 +67,14 @@ def associations(training: Training, steps: Mapping[str, float]) -> tuple[list[A
         for row in _rows(column, training, own, adjusted, steps)
     ]
     return rows, adjusted
+
+
+def _with_blank(column: Plain) -> Plain:
+    if not isinstance(column, Categorical) or not is_tick_box(column):
+        return column
+    return replace(
+        column, codes=(column.codes == 0).astype(np.int32), levels=("(blank)", *column.levels), reference=0
+    )
 
 
 def _with_reference(column: Plain, training: Training) -> Plain:
