@@ -6,7 +6,7 @@ import zipfile
 from pathlib import Path
 
 import oddsmith as om
-from benchmarks.data import SETS, about, agree, in_r, reference
+from benchmarks.data import SETS, agree, in_r, reference
 from benchmarks.timing import alone, call, compare, oddsmith
 from oddsmith.methods.catalogue import METHODS, SAVED_MODELS
 
@@ -21,23 +21,34 @@ def cases():
         yield alone(
             "`sample-size`", oddsmith("sample-size", "--parameters", 9, "--prevalence", 0.3, repeats=3)
         )
-        yield alone("`validate`, actg175", oddsmith("validate", out, TRIAL, "--out", out / "new", repeats=3))
-        yield alone("`om.validate`, actg175", call(lambda: om.validate(out, TRIAL).html()))
+        half = Path(folder) / "half.csv"
+        om.read_table(TRIAL).gather_every(2).write_csv(half)
+        yield alone(
+            "`validate`, half of actg175", oddsmith("validate", out, half, "--out", out / "new", repeats=3)
+        )
+        yield alone("`om.validate`, half of actg175", call(lambda: om.validate(out, half).html()))
         yield _beside_rms(out)
         trial = ("fit", TRIAL, "--outcome", "progressed", "--out", out)
         yield alone("`fit --docx --figures pdf`, actg175", oddsmith(*trial, "--docx", "--figures", "pdf"))
         for name in [name for name in METHODS if name not in SAVED_MODELS]:
             yield alone(f"`fit --compare {name}`, actg175", oddsmith(*trial, "--compare", name))
-        for data in ("actg175", "gusto"):
-            path, described = SETS / "data" / f"{data}.csv", about(data)
-            columns = ("--outcome", described["outcome"], "--predictors", ",".join(described["predictors"]))
-            for name in SAVED_MODELS:
-                timed = oddsmith("fit", path, *columns, "--model", name, "--compare", "none", "--out", out)
-                yield alone(f"`fit --model {name} --compare none`, {data}", timed)
+        for name in SAVED_MODELS:
+            yield alone(f"`fit --model {name}`, actg175", oddsmith(*trial, "--model", name))
         with zipfile.ZipFile(SETS / "data" / "diabetes130.zip") as archive:
             path = archive.extract("dataset_diabetes/diabetic_data.csv", folder)
-        timed = oddsmith("fit", path, "--outcome", "readmitted", "--event", "<30", "--out", out)
-        yield alone("default `fit`, diabetes130: 101,766 rows, 1,097 parameters", timed, under_seconds=60)
+        timed = oddsmith(
+            "fit",
+            path,
+            "--outcome",
+            "readmitted",
+            "--event",
+            "<30",
+            "--outcome-as",
+            "(others)=non-event",
+            "--out",
+            out,
+        )
+        yield alone("default `fit`, diabetes130: 101,766 rows", timed, under_seconds=60)
         yield alone("`reproduce viral-load`", oddsmith("reproduce", "viral-load", "--out", out / "b"))
         yield alone('`om.reproduce("viral-load")`', call(lambda: om.reproduce("viral-load").html()))
         timed = oddsmith("reproduce", "severity", "--out", out / "a")
@@ -48,7 +59,7 @@ def _beside_rms(out):
     frame, y = reference("actg175")
     validate = "validate(lrm(f, d, x = TRUE, y = TRUE), B = 200)"
     peer = in_r(frame, y, "rms", validate, 'fit["Dxy", "index.corrected"]', repeats=2)
-    ours = oddsmith("fit", TRIAL, "--outcome", "progressed", "--compare", "none", "--out", out, repeats=3)
+    ours = oddsmith("fit", TRIAL, "--outcome", "progressed", "--model", "logistic", "--out", out, repeats=3)
     corrected = json.loads((out / "results.json").read_text())["optimism"]["auc"]["corrected"]
     same = agree("corrected AUC, on other draws,", corrected, peer.result[0] / 2 + 0.5, 0.015)
-    return compare("`fit --compare none`, actg175", ours, {"R rms::validate alone": peer}, agreement=same)
+    return compare("`fit --model logistic`, actg175", ours, {"R rms::validate alone": peer}, agreement=same)

@@ -28,7 +28,7 @@ REWRITES = {
 
 
 def cases() -> Iterator[Row]:
-    model = om.fit(demo.PATH, OUTCOME, compare="none", bootstrap=0).model
+    model = om.fit(demo.PATH, OUTCOME, model="logistic", compare="none", bootstrap=0).model
     with tempfile.TemporaryDirectory() as scratch:
         folder = Path(scratch)
         model.save(folder / "model.json")

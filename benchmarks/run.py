@@ -14,22 +14,22 @@ from benchmarks.pages import markdown_table, replace_section, save_chart
 from oddsmith import OddsmithWarning
 
 RESULTS = Path(__file__).with_name("results")
-SUITES = {
-    "engine": "One logistic fit",
-    "validation": "Validation",
-    "smooth": "The default model",
-    "awkward": "Awkward tables",
-    "follow_up": "Follow-up",
-    "methods": "Methods",
-    "commands": "Whole commands",
-    "scaling": "Large tables",
-    "reading": "Reading and scoring",
-    "exports": "Exports",
-    "points": "Point score",
-    "records": "Dated records",
-    "faers": "FAERS",
-    "signals": "FAERS signals",
+SHOWN = {
+    "smooth": ["`SmoothLogistic`"],
+    "points": ["Point score"],
+    "validation": ["default `fit`", "200 bootstraps, gusto"],
+    "scaling": ["default `fit`, a million rows"],
+    "commands": ["`demo`", "default `fit`, diabetes130"],
+    "follow_up": ["Five-year"],
+    "engine": ["columns, shuffled", "categorical, shuffled", "numeric, shuffled", " 500 rows"],
+    "methods": ["AIC, gusto", "intervals, gusto", "lasso, gusto", "pooled, pima"],
+    "reading": ["`read_table`, an xlsx", "`check`, 1,000,000", "rows, CSV to CSV: memory"],
+    "records": ["predictors, CSV"],
+    "faers": ["`faers.ingest`", "`faers cohort`, osteoporosis"],
+    "signals": ["EBGM", "adjusted"],
+    "app": ["columns page"],
 }
+"""By suite, words of the tasks that the manual shows."""
 
 
 def main(names):
@@ -47,14 +47,17 @@ def main(names):
 
 
 def publish(results):
+    """A task that was timed beside several peers is shown beside the fastest."""
+    shown = {}
+    for name, words in SHOWN.items():
+        for row in results[name]:
+            rivalled = shown.get(row["task"], {}).get("peer_seconds")
+            faster = row["agreement"] and 0 < (row["peer_seconds"] or 0) < (rivalled or 0)
+            if any(word in row["task"] for word in words) and (row["task"] not in shown or faster):
+                shown[row["task"]] = row
     headings = ["Task", "Time", "Peak MB", "Fastest peer", "Its time", "Ratio", "Target", "Agreement"]
-    tables = [
-        f"### {title}\n\n{markdown_table(headings, map(_cells, results[name]))}"
-        for name, title in SUITES.items()
-        if name in results
-    ]
-    replace_section("performance.md", "timings", "\n\n".join(tables))
-    _chart([row for name in SUITES for row in results.get(name, []) if row["peer_seconds"]])
+    replace_section("performance.md", "timings", markdown_table(headings, map(_cells, shown.values())))
+    _chart([row for row in shown.values() if row["peer_seconds"]])
 
 
 def _seconds(value):

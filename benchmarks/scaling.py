@@ -1,4 +1,4 @@
-"""Whole commands on large and awkward simulated tables."""
+"""Whole commands on large simulated tables."""
 
 import tempfile
 from pathlib import Path
@@ -6,7 +6,7 @@ from pathlib import Path
 import polars as pl
 
 from benchmarks.data import simulate
-from benchmarks.engine import SHAPES, TARGETS
+from benchmarks.engine import TARGETS
 from benchmarks.timing import alone, growth, oddsmith
 
 
@@ -29,11 +29,10 @@ def cases():
             "default `fit`, a million rows by 15 mixed columns", large, under_seconds=60, under_mb=2000
         )
         yield growth("default `fit`, 100,000 rows to a million", small, large)
-        runs = [oddsmith("validate", folder / "study", path, "--out", folder / "new") for path in files]
+        oddsmith("fit", saved(rows=5000, **TARGETS[1][1]), "--outcome", "y", "--out", folder / "small")
+        runs = [oddsmith("validate", folder / "small", path, "--out", folder / "new") for path in files]
         yield growth("`validate`, 100,000 rows to a million", *runs)
         for protocol, more in (("viral-load", ()), ("severity", ("--skip-tuning", "--repeats", 2))):
             command = ("reproduce", protocol, *more, "--out", folder / protocol)
             runs = [oddsmith(*command, "--rows", rows) for rows in (10_000, 100_000)]
             yield growth(f"`{' '.join(map(str, command[:-2]))}`, 10,000 rows to 100,000", *runs)
-        for label, shape in SHAPES[2:-1]:
-            yield alone(f"default `fit`, {label}", fit(saved(**shape, by_outcome=True)))

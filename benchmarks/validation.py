@@ -56,27 +56,23 @@ def cases():
     with tempfile.TemporaryDirectory() as out:
         command = ("fit", path, "--outcome", "day30", "--predictors", ",".join(predictors), "--out", out)
         for task, more, target in (
-            ("`fit --compare none`", ("--compare", "none"), 15),
-            ("default `fit`, four models", (), 8),
+            ("`fit --model logistic`", ("--model", "logistic"), 15),
+            ("default `fit`", (), 8),
         ):
             timed = oddsmith(*command, *more, repeats=3)
             corrected = json.loads((Path(out) / "results.json").read_text())["optimism"]["auc"]["corrected"]
             yield beside_rms(f"{task}, gusto, the whole command", timed, corrected, target)
     timed = call(lambda: om.fit(path, "day30", predictors=predictors))
-    yield beside_rms(
-        "default `om.fit`, four models, gusto", timed, timed.result.results.optimism["auc"].corrected, 8
-    )
+    yield beside_rms("default `om.fit`, gusto", timed, timed.result.results.optimism["auc"].corrected, 8)
 
     yield _two_cores("1,000 bootstraps of gusto", table, y, 1000)
     frame, y = simulate(500_000, numeric=12, levels=(2, 3, 5), seed=5)
     yield _two_cores("200 bootstraps of 500,000 simulated rows", pl.from_pandas(frame), y, DRAWS)
     with tempfile.TemporaryDirectory() as out:
         trial = ("fit", SETS / "data" / "actg175.csv", "--outcome", "progressed", "--out", out)
-        one, two = (
-            oddsmith(*trial, "--model", "smooth", "--bootstrap", 2000, "--jobs", jobs) for jobs in (1, 2)
-        )
+        one, two = (oddsmith(*trial, "--bootstrap", 2000, "--jobs", jobs) for jobs in (1, 2))
     assert one.result == two.result
-    task = "`fit --model smooth --bootstrap 2000`, actg175, on two cores"
+    task = "`fit --bootstrap 2000`, actg175, on two cores"
     yield compare(task, two, {"one core": one}, agreement="the same summary", at_least=1.7)
 
 

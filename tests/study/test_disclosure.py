@@ -81,3 +81,16 @@ def test_small_levels_are_pooled_before_fitting(study):
     assert (
         study.predict(rows)["risk"][0] == study.predict(rows.with_columns(stage=pl.lit("other")))["risk"][0]
     )
+
+
+def test_a_hidden_count_cannot_be_had_by_subtraction():
+    table = pl.DataFrame(
+        {
+            "ward": ["a"] * 200 + ["b"] * 300 + ["c"] * 400,
+            "y": [n % 200 < 20 or (n > 200 and n % 3 == 0) for n in range(900)],
+        }
+    )
+    results = om.fit(table, "y", subgroups="ward", hide_counts_under=30, compare="none", bootstrap=0).results
+    assert [row.event.count is None for row in results.table_one] == [True, True, False]
+    for rows in (results.subgroups, results.associations):
+        assert [row.level for row in rows if row.events != row.events] == ["a", "b"]

@@ -5,7 +5,10 @@ It is applied to a study's results and model before any view or file is made of 
 
 import math
 import re
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from itertools import groupby
+from operator import attrgetter
 from typing import Any, TypeVar
 
 import numpy as np
@@ -100,13 +103,17 @@ class Disclosure:
             and replace(
                 flow, steps=tuple(self._counted(s, "removed", "remaining") for s in flow.steps), notes=()
             ),
-            "table_one": [self._table_row(row, data.rows_used, data.events) for row in results.table_one],
+            "table_one": [
+                row
+                for _, rows in groupby(results.table_one, attrgetter("column"))
+                for row in self._table_rows(list(rows), data.rows_used, data.events)
+            ],
         }
         if isinstance(results, ModelResults):
             curves = {
                 name: self._curves(own, data.rows_used, data.events) for name, own in results.curves.items()
             }
-            changes["curves"], changes["subgroups"] = curves, list(map(self._stratum, results.subgroups))
+            changes["curves"], changes["subgroups"] = curves, self._strata(results.subgroups)
             changes["follow_up"] = results.follow_up and self._follow_up(results.follow_up)
             changes["against"] = results.against and self._rival(results.against)
             changes["validation"] = {
@@ -118,7 +125,7 @@ class Disclosure:
         if isinstance(results, ExternalResults):
             changes["unscored"] = {reason: self.count(count) for reason, count in results.unscored.items()}
             if drift := results.drift:
-                periods = list(map(self._stratum, drift.periods))
+                periods = self._strata(drift.periods)
                 changes["drift"] = replace(self._counted(drift, "undated"), periods=periods)
             # A share, or the mean of a 0/1 number, is a count.
             counted = {row.column for row in results.table_one if row.kind == "level"}
@@ -173,30 +180,51 @@ class Disclosure:
             **{name: value and self.count(value) for name in names if (value := getattr(record, name))},
         )
 
-    def _table_row(self, row: TableOneRow, rows: int, events: int) -> TableOneRow:
-        def cell(own: Cell, total: int) -> Cell:
-            if own is not row.overall and min(row.event.count or 0, row.non_event.count or 0) < self.under:
-                return Cell()
+    def _hidden(self, counts: Sequence[float]) -> np.ndarray:
+        """Which parts of a total to hide. A lone small one could be had by subtraction, so the next goes too."""
+        small = np.array(counts) < self.under
+        if small.sum() == 1:
+            small[np.argsort(counts, kind="stable")[:2]] = True
+        return small
+
+    def _table_rows(self, rows: list[TableOneRow], total: int, events: int) -> Iterator[TableOneRow]:
+        def cell(own: Cell, total: int, hidden: bool) -> Cell:
             count = self.count(own.count or 0)
             return (
-                Cell()
-                if math.isnan(count)
-                else replace(own, count=count, share=own.share and count / self.count(total))
+                Cell() if hidden else replace(own, count=count, share=own.share and count / self.count(total))
             )
 
-        return replace(
-            row,
-            overall=cell(row.overall, rows),
-            event=cell(row.event, events),
-            non_event=cell(row.non_event, rows - events),
-        )
+        whole = self._hidden([row.overall.count or 0 for row in rows])
+        parts = self._hidden([min(row.event.count or 0, row.non_event.count or 0) for row in rows]) | whole
+        for row, hide_whole, hide_parts in zip(rows, whole, parts, strict=True):
+            if row.kind == "number":  # Its medians are worth more than the rounded count of its gaps.
+                small = min(row.event.count or 0, row.non_event.count or 0) < self.under
+                hide_whole, hide_parts = (row.overall.count or 0) < self.under, small
+            cells = [
+                cell(row.overall, total, hide_whole),
+                cell(row.event, events, hide_parts),
+                cell(row.non_event, total - events, hide_parts),
+            ]
+            yield TableOneRow(row.column, row.kind, row.level, *cells)
 
-    def _stratum(self, stratum: Stratum) -> Stratum:
-        small = min(stratum.events, stratum.rows - stratum.events) < self.under
-        rows, events = self.count(stratum.rows), self.count(0 if small else stratum.events)
-        return replace(
-            stratum, rows=rows, events=events, metrics=UNDEFINED if small else _coarse(stratum.metrics)
-        )
+    def _strata(self, strata: Sequence[Stratum]) -> list[Stratum]:
+        shown = []
+        for _, group in groupby(strata, attrgetter("column")):
+            own = list(group)
+            rows, events = (
+                self._hidden([s.rows for s in own]),
+                self._hidden([min(s.events, s.rows - s.events) for s in own]),
+            )
+            shown += [
+                replace(
+                    s,
+                    rows=self.count(0 if few else s.rows),
+                    events=self.count(0 if small else s.events),
+                    metrics=UNDEFINED if small else _coarse(s.metrics),
+                )
+                for s, few, small in zip(own, rows, events | rows, strict=True)
+            ]
+        return shown
 
     def _stepped(self, values: list[float], total: int) -> list[float]:
         """A curve of shares of so many rows, on which no step is of fewer than may be shown."""
@@ -251,20 +279,24 @@ class Disclosure:
         )
 
     def _of_fit(self, results: FitResults) -> dict[str, Any]:
+        def associations(rows: list[Association]) -> Iterator[Association]:
+            whole = self._hidden([row.rows for row in rows])
+            parts = self._hidden([min(row.events, row.rows - row.events) for row in rows]) | whole
+            for row, few, small in zip(rows, whole, parts, strict=True):
+                # A crude odds ratio and the other three cells would give a hidden one back.
+                telling = (row.column in hidden or parts.any()) and row.crude.estimate != 1
+                yield replace(
+                    row,
+                    rows=self.count(0 if few else row.rows),
+                    events=self.count(0 if small else row.events),
+                    crude=OddsRatio(math.nan) if telling else row.crude,
+                )
+
         hidden = {
             row.column
             for row in results.table_one
             if row.kind == "level" and min(row.event.count or 0, row.non_event.count or 0) < self.under
         }
-
-        def association(row: Association) -> Association:
-            # A crude odds ratio and the other three cells would give a hidden one back.
-            crude = OddsRatio(math.nan) if row.column in hidden and row.crude.estimate != 1 else row.crude
-            small = row.rows - row.events < self.under
-            return replace(
-                row, rows=self.count(row.rows), events=self.count(0 if small else row.events), crude=crude
-            )
-
         changes: dict[str, Any] = {
             name: replace(
                 self._counted(split, "training_rows", "test_rows", "test_events"),
@@ -274,10 +306,14 @@ class Disclosure:
             if split
         }
         return changes | {
-            "sites": list(map(self._stratum, results.sites)),
+            "sites": self._strata(results.sites),
             "baselines": {},
             "added": results.added and self._rival(results.added),
-            "associations": list(map(association, results.associations)),
+            "associations": [
+                row
+                for _, rows in groupby(results.associations, attrgetter("column"))
+                for row in associations(list(rows))
+            ],
             "diagnosis": replace(
                 results.diagnosis, patients=int(np.nan_to_num(self.count(results.diagnosis.patients)))
             ),

@@ -216,7 +216,7 @@ class Assessor(Memo):
             method = (
                 "DeLong's method"
                 if sample.independent
-                else "DeLong's method, allowing for groups and weights"
+                else f"DeLong's method, allowing for {'groups' if sample.grouped else 'the weights'}"
             )
             method += ", combined over the folds" if folds[1:] else ""
         return float(np.mean([fold.auc() for fold in folds])), se * sample.widening, method
