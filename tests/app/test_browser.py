@@ -9,6 +9,7 @@ import numpy as np
 import polars as pl
 import pytest
 
+from oddsmith.app.copies import MOST_UPLOADED
 from oddsmith.datasets.clinic import clinic_export
 
 QUICK = {"folds": "3", "bootstrap": "0", "compare": "none"}
@@ -280,9 +281,9 @@ def test_from_dated_tables_to_a_model(page, app, cli, repeat, tmp_path, tmp_path
     )
     press(page, "Preview the cohort")
     assert "must begin after predict_after" in page.inner_text('[id="outcome.text-error"]')
-    fill(page, **{"outcome.opens": "150", "predictors.1.text": "Sx"})
+    fill(page, **{"outcome.opens": "150", "predictors.1.text": "zz"})
     press(page, "Preview the cohort")
-    assert "Did you mean 'Sex'" in page.inner_text('[id="predictors.1.name-error"]')
+    assert "no column 'zz'" in page.inner_text('[id="predictors.1.name-error"]')
     fill(page, **{"predictors.1.text": "Sex"})
     press(page, "Preview the cohort")
     assert page.locator(".preview tbody tr").count() == 8 and fits_a_phone(page)
@@ -309,6 +310,14 @@ def test_from_dated_tables_to_a_model(page, app, cli, repeat, tmp_path, tmp_path
     cli("fit", "export", "--recipe", recipe, *flags, "--out", "dated")
     assert contents(app.folder / "dated") == contents(tmp_path / "dated")
     assert content(repeat(page) / "model.json") == content(app.folder / "dated/model.json")
+
+
+def test_too_large_a_file_is_refused_before_it_is_sent(page, tmp_path):
+    with (tmp_path / "large.csv").open("wb") as sparse:
+        sparse.truncate(MOST_UPLOADED + 1)
+    page.get_by_label("The table").set_input_files(tmp_path / "large.csv")
+    assert "over 1 GB" in page.evaluate("document.getElementById('table').validationMessage")
+    (tmp_path / "large.csv").unlink()
 
 
 def test_a_wide_table_of_awkward_names(page, tmp_path):

@@ -78,7 +78,8 @@ class Form:
         self._unplaced = list(self.offered)
         self.problem = problem or Problem()
         flags = [name.replace("-", "_") for name in re.findall(r"--([a-z-]+)", self.problem.message)]
-        if named := [name for name in flags if name in [*self.offered, "out"]]:
+        named = [name for name in flags if name in [*self.offered, "out"]]
+        if named and not self.problem.field:
             # The option that was given wrongly; or else the one that the message ends by asking for.
             self.problem = replace(self.problem, field=next((n for n in named if n in given), named[-1]))
 

@@ -3,11 +3,13 @@
 import datetime as dt
 import hashlib
 import json
+import re
 import tomllib
 from contextlib import suppress
 from dataclasses import dataclass
 from itertools import count
 from pathlib import Path
+from textwrap import wrap
 
 from pydantic import TypeAdapter
 
@@ -19,7 +21,7 @@ from oddsmith.options import Options
 from oddsmith.study.folder import OUR_FILES
 from oddsmith.study.results import Verdict
 
-LONGEST_NAME = 60
+LONGEST_NAME, LONGEST_PART = 60, 26
 _VERDICT: TypeAdapter[Verdict | None] = TypeAdapter(Verdict | None)
 
 
@@ -81,14 +83,15 @@ def study(shelf: Path, name: str) -> Shelved | None:
         return None
 
 
-def reserve(shelf: Path, name: str, otherwise: str) -> Path:
-    """Make a new folder, so that no study is ever written over. With no `name`, it is named like `otherwise`."""
+def reserve(shelf: Path, name: str, *parts: str) -> Path:
+    """Make a new folder, so that no study is ever written over. With no `name`, it is named from `parts`."""
     if name and (name != file_name(name) or len(name) > LONGEST_NAME):
         raise InputError(
             f"--out cannot be {name!r}. Give a plain name of up to {LONGEST_NAME} letters, with none of "
             '/ \\ : * ? " < > |.'
         )
-    stem = file_name(otherwise[: LONGEST_NAME - 4])
+    starts = [start for part in parts for start in wrap(re.sub(r"[/\\]", "_", part), LONGEST_PART)[:1]]
+    stem = file_name("-".join(starts))
     for each in [name] if name else (f"{stem}-{n}".removesuffix("-1") for n in count(1)):
         with suppress(FileExistsError):
             (shelf / each).mkdir(parents=True)

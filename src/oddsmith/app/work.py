@@ -7,7 +7,7 @@ import oddsmith
 from oddsmith.app.copies import Upload
 from oddsmith.app.given import Given
 from oddsmith.app.shelf import note_command
-from oddsmith.model.predict import predict_to
+from oddsmith.model.predict import caveats, predict_to
 from oddsmith.parallel import Progress
 
 
@@ -24,10 +24,11 @@ def validate(model: Path, upload: Upload, given: Given, out: Path, command: str,
     _save(oddsmith.validate(model, upload.path, **given), out, command, progress)
 
 
-def score(model: Path, upload: Upload, given: Given, out: Path, progress: Progress) -> list[str]:
+def score(model: Path, upload: Upload, given: Given, out: Path, progress: Progress) -> dict[str, list[str]]:
     progress("Scoring", 0, 0)
     loaded = oddsmith.load_model(model)
-    return predict_to(loaded, upload.path, out, **given).lines(loaded)
+    lines = predict_to(loaded, upload.path, out, **given).lines(loaded)
+    return {"caveats": caveats(loaded), "lines": [line for line in lines if line not in caveats(loaded)]}
 
 
 def _save(study: oddsmith.Study, out: Path, command: str, progress: Progress) -> None:

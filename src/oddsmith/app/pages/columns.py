@@ -127,7 +127,7 @@ def _with_columns(before: Step, given: Given) -> Given:
 
 def _job(step: Step) -> Job:
     space, outcome = workspace(), StudyOptions.parse(_options(step)).outcome
-    out = shelf.reserve(space.folder, step.out, f"{step.upload.path.stem[:30]}-{outcome}".replace("/", "_"))
+    out = shelf.reserve(space.folder, step.out, step.upload.path.stem, outcome or "")
     repeat = command("fit", [step.upload.shown], StudyOptions, step.given, out=out.name)
     if step.recipe:  # The recipe's own file goes with the copies, but the study file holds it too.
         repeat = command(

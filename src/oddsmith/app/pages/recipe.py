@@ -128,7 +128,7 @@ def _tables(path: Path, options: str) -> dict[str, list[str]]:
 
 def _placed(problem: Problem, recipe: RecipeForm | None) -> Problem:
     """A recipe's messages name the key at fault, such as `predictors.age`, or else a predictor or the outcome."""
-    if recipe is None or "--" in problem.message:
+    if recipe is None:
         return problem
     places = {
         rf"(`predictors\.|the predictor ){re.escape(row['name'])}\b": f"predictors.{place}.name"

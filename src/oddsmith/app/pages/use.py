@@ -104,7 +104,7 @@ def _validating(step: Step) -> Job:
     ExternalOptions.parse(step.given)
     space = workspace()
     model = space.study(step.study).folder
-    out = shelf.reserve(space.folder, step.out, f"{step.study[:30]}-on-{step.upload.path.stem}")
+    out = shelf.reserve(space.folder, step.out, step.study, "on", step.upload.path.stem)
     repeat = command("validate", [step.study, step.upload.shown], ExternalOptions, step.given, out=out.name)
     return Job(
         f"Validating {step.study} on {step.upload.shown}",
