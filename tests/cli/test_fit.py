@@ -34,7 +34,7 @@ def test_demo_writes_the_documented_results_without_scikit_learn(tmp_path):
     done = subprocess.run(
         [sys.executable, "-c", script], cwd=tmp_path, capture_output=True, text=True, check=True
     )
-    assert "progressed" in done.stdout
+    assert "disease progression" in done.stdout
     assert list(contents(tmp_path / "oddsmith-demo")) == FILES
     results = json.loads((tmp_path / "oddsmith-demo/results.json").read_text())
     trial = pl.read_csv(demo.PATH)["progressed"]
