@@ -9,6 +9,7 @@ import statsmodels.api as sm
 from pytest import approx
 from scipy import stats
 
+import oddsmith as om
 from oddsmith.methods import recipe
 from oddsmith.methods.recipe import fit_recipe
 from oddsmith.numerics.link import expit
@@ -103,3 +104,13 @@ def test_an_interactions_coefficients_agree_with_statsmodels():
     assert [row.estimate for row in fit.details.coefficients] == approx(
         sm.Logit(rows["y"].to_numpy(), x).fit(disp=0).params
     )
+
+
+@pytest.mark.parametrize("tick", ["x", 1])
+def test_a_blank_tick_box_is_not_filled_in(tick):
+    table = pl.DataFrame(
+        {"box": [tick] * 100 + [None] * 200, "y": [1] * 50 + [0] * 50 + [1] * 40 + [0] * 160}
+    )
+    options = {"model": "logistic", "missing": "impute", "compare": "none", "folds": 2, "bootstrap": 0}
+    study = om.fit(table, outcome="y", **options)
+    assert study.model.predict(table[[0, -1]])["risk"].to_list() == approx([50 / 100, 40 / 200])

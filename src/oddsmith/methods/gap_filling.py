@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from oddsmith.encoding.columns import is_tick_box
 from oddsmith.encoding.frame import unbinned
 from oddsmith.inputs.codes import is_gap
 from oddsmith.methods.additive import to_terms
@@ -30,9 +31,10 @@ def with_fills(fit: Fit, training: Training) -> Fit:
     arrays, whole = layout.frame.arrays, problem.design.gram(problem.weights)
     owners = ["", *(layout.frame.columns[parameter.term].name for parameter in layout.parameters[1:])]
     ridge = RIDGE * variances(problem.project(whole)) + 1e-9
+    ticked = {column.name for column in frame.plain if is_tick_box(column)}
     for term in fit.terms:
         gaps = np.flatnonzero(np.any([is_gap(arrays[name]) for name in term.inputs], axis=0))
-        if not len(gaps) and not training.final:
+        if ticked.intersection(term.inputs) or (not len(gaps) and not training.final):
             terms.append(term)
             continue
         gram = problem.project(

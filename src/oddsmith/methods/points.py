@@ -26,8 +26,7 @@ LEAST_GAIN = 1e-3
 
 def points(training: Training) -> Fit:
     frame, weights = training.frame, training.weights
-    full = smooth(replace(training, purpose="resample"))
-    target = full.log_odds(frame)
+    target = smooth(replace(training, purpose="resample")).log_odds(frame)
     risks, rows = expit(target), np.flatnonzero(weights)
     items = candidate_items(frame.plain, weights, risks)
     weights, risks = weights.take(rows), risks.take(rows)
@@ -53,7 +52,6 @@ def points(training: Training) -> Fit:
     )
 
     details = Details("whole points, matched to the risks of the smooth model")
-    details.parameters = full.details.parameters
     details.coefficients = [
         Coefficient("(intercept)", None, "intercept", intercept),
         *(replace(row, estimate=row.estimate * slope) for row in table),
