@@ -60,7 +60,8 @@ def _height(model: ModelFile, card: Card, width: float) -> float:
                 (rows + math.ceil(needed / room), needed) if used + needed > room else (rows, used + needed)
             )
         name = lines(f"{wording.label(question.column)} ({wording.unit(question.column)})", 0.24 * width)
-        height += 0.6 + max(1.9 * rows, 1.3 * name + 1.1 * (question.column.kind == "numeric"))
+        working = 1.1 * lines(wording.working(model, question.column), room / 0.8)
+        height += 0.6 + max(working + 1.9 * rows, 1.3 * name + 1.1 * (question.column.kind == "numeric"))
     return height + 3.4 * math.ceil(len(card.readings) / (width // 4.4 - 1))
 
 

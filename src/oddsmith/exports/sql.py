@@ -56,6 +56,11 @@ def render(model: ModelFile, options: SqlOptions) -> str:
         f"{wording.subject(model)}.",
         wording.provenance(model),
         *wording.caveats(model),
+        *(
+            f"The table needs the column {column.name}. {working}."
+            for column in model.inputs
+            if (working := wording.working(model, column))
+        ),
         f"The event is predicted where {next(iter(wanted))} >= {model.threshold!r}.",
         "It is NULL where a level is unknown, a number is unreadable or implausible, or too much is missing.",
     ]

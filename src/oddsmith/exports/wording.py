@@ -3,6 +3,7 @@
 from decimal import Decimal
 
 from oddsmith import __version__
+from oddsmith.model.derivations import raw_columns, steps_to
 from oddsmith.model.inputs import Input, NumericInput
 from oddsmith.model.schema import ModelFile
 
@@ -41,6 +42,17 @@ def provenance(model: ModelFile) -> str:
 
 def label(column: Input) -> str:
     return column.label or column.name
+
+
+def working(model: ModelFile, column: Input) -> str:
+    """How a derived input is worked out, since an export asks for it and not for its sources."""
+    steps = steps_to([column.name], model.derivations)
+    if not steps:
+        return ""
+    units = {raw.name: unit(raw) for raw in (*model.inputs, *model.raw_inputs)}
+    sources = [f"{name} is in {units[name]}" for name in raw_columns(steps) if units.get(name)]
+    meanings = [*(f"{step.name} = {step.expression}" for step in reversed(steps[:-1])), *sources]
+    return f"Work out as {steps[-1].expression}" + (f", where {'; '.join(meanings)}" if meanings else "")
 
 
 def blank(column: Input) -> str:

@@ -155,7 +155,7 @@ def _write_inputs(
         identifier += "_id"
     sheet.set_column(len(RESULTS), len(RESULTS), 12, styles["text"])
     sheet.write_string(HEADINGS, len(RESULTS), identifier, styles["heading"])
-    sheet.set_row(HINTS, 38)
+    sheet.set_row(HINTS, 62 if model.derivations else 38)
     for place, column in enumerate(model.inputs, start=len(RESULTS) + 1):
         # As text, 008 keeps its zeros, =1+1 is not worked out and 45% is not turned into 0.45.
         style = styles["text" if column.kind == "categorical" or column.percent else "number"]
@@ -165,7 +165,7 @@ def _write_inputs(
         if column.kind == "categorical" or not column.percent:
             sheet.data_validation(FIRST, place, FIRST + rows - 1, place, _validation(column, formulas))
     # Each hint follows its heading, wherever that is pasted.
-    hints = formulas.listed("Hints", [_hint(column) for column in model.inputs] or [""])
+    hints = formulas.listed("Hints", [_hint(model, column) for column in model.inputs] or [""])
     hint = f'IFERROR(INDEX({hints},MATCH(COLUMN()-COLUMN({CORNER})+1,{_places(model)},0)),"")'
     for place in range(len(RESULTS), len(RESULTS) + len(names) + 1):
         sheet.write_formula(HINTS, place, hint, styles["hint"], "")
@@ -186,9 +186,10 @@ def _validation(column: Input, formulas: Formulas) -> dict[str, Any]:
     return rule | {"error_type": "warning", "error_title": "Check this value", "error_message": message}
 
 
-def _hint(column: Input) -> str:
+def _hint(model: ModelFile, column: Input) -> str:
     answers = wording.training_range(column) if column.kind == "numeric" else "from the list"
-    return f"{column.label}\n{answers}" if column.label else answers
+    derived = "worked out: see About" if wording.working(model, column) else None
+    return "\n".join(filter(None, (column.label, derived, answers)))
 
 
 def _write_workings(sheet: Any, model: ModelFile, formulas: Formulas, styles: dict[str, Any]) -> None:
@@ -232,7 +233,10 @@ def _write_about(sheet: Any, model: ModelFile, rows: int, styles: dict[str, Any]
         *((caveat, "warning") for caveat in wording.caveats(model)),
         *((paragraph, "prose") for paragraph in paragraphs),
         ("Inputs and their training ranges", "heading"),
-        *((_described(column), "prose") for column in model.inputs),
+        *(
+            (". ".join(filter(None, (_described(column), wording.working(model, column)))), "prose")
+            for column in model.inputs
+        ),
     ]
     for row, (text, style) in enumerate(lines, start=1):
         sheet.write_string(row, 0, text, styles[style])
