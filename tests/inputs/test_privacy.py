@@ -5,6 +5,7 @@ import polars as pl
 import pytest
 
 import oddsmith as om
+from oddsmith.findings import first_choices, merged
 from oddsmith.methods.saving import public_range
 from tests.simulated import patients
 
@@ -57,3 +58,45 @@ def test_rare_text_that_the_reader_meets_is_in_no_file(tmp_path):
     written = " ".join(path.read_text().lower() for path in tmp_path.iterdir())
     assert "no readable number" in written
     assert not any(secret in written for secret in ("wanjiru", "otieno", "kamau", "71.234"))
+
+
+def visits(holders, **texts):
+    """80 patients with four visits each. The first `holders` of them have `texts` at every visit."""
+    draw, who = np.random.default_rng(0), np.repeat(np.arange(80), 4)
+    table = pl.DataFrame(
+        {
+            "patient_id": [f"P{number:03}" for number in who],
+            "age": draw.integers(18, 80, 80)[who],
+            "load": draw.integers(100, 2000, 320).astype(str),
+            "ward": draw.choice(["east", "west"], 320),
+            "days": draw.integers(1, 900, 320),
+            "y": draw.choice(["died", "alive"], 320, p=[0.4, 0.6]),
+        }
+    )
+    return table.with_columns(table[name].scatter(range(4 * holders), text) for name, text in texts.items())
+
+
+DIED = {"outcome": "y", "event": "died"}
+MEASURED = {"outcome": "load", "event_at_least": 1000}
+
+
+@pytest.mark.parametrize("holders", [2, 3])
+@pytest.mark.parametrize(
+    ("texts", "options"),
+    [
+        ({"y": "with Kamau"}, DIED),
+        ({"y": "with Kamau"}, DIED | {"outcome_as": "(others)=non-event", "group": "patient_id"}),
+        ({"y": "with Kamau"}, DIED | {"follow_up": "days", "horizon": 300}),
+        ({"load": "with Kamau"}, MEASURED),
+        ({"load": "with Kamau"}, MEASURED | {"outcome_as": "(others)=unknown"}),
+        ({"load": "< Kamau"}, DIED),
+        ({"load": "<20 Kamau"}, DIED),
+        ({"ward": "Kamau"}, DIED | {"derive": {"east": "ward = 'east'"}, "exclude": ["ward"]}),
+    ],
+)
+def test_text_is_rare_by_its_patients_and_not_its_rows(tmp_path, holders, texts, options):
+    table = visits(holders, **texts)
+    options = merged(options, first_choices(om.check(table, **options).findings))
+    study = om.fit(table, **options, **QUICK)
+    study.save(tmp_path)
+    assert any("kamau" in path.read_text().lower() for path in tmp_path.iterdir()) == (holders == 3)

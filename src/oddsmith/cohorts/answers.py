@@ -1,13 +1,15 @@
 """What the user says that further values of the outcome mean, and the questions that ask for it."""
 
 import math
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
+from functools import cache
 from typing import Annotated, Any
 
 from pydantic import BeforeValidator
 
 from oddsmith.findings import Choice, Finding
-from oddsmith.tables.cells import FEWEST_TO_QUOTE, plain_number
+from oddsmith.tables.cells import FEWEST_TO_QUOTE, level_key, plain_number, unescaped
+from oddsmith.tables.distinct import Distinct
 from oddsmith.tables.names import counted, listed
 
 EVENT, NON_EVENT, UNKNOWN = "event", "non-event", "unknown"
@@ -39,16 +41,31 @@ def empty_where(column: str, level: str) -> str:
     return f"{EMPTY} {column}: {level}"
 
 
-def nameable(value: str, rows: int) -> bool:
-    """An answer is saved with the study, and rare text may be a remark about one patient."""
-    return rows >= FEWEST_TO_QUOTE or len(value) <= 2
+Nameable = Callable[[str], bool]
+
+
+def nameable_among(values: Callable[[], Distinct]) -> Nameable:
+    """An answer is saved with the study, and text that few patients have may be a remark about one."""
+
+    @cache
+    def common() -> set[str]:
+        own = values()
+        return set(own.keys.filter(own.holders(own.spellings) >= FEWEST_TO_QUOTE))
+
+    return lambda value: len(value) <= 2 or level_key(unescaped(value)) in common()
 
 
 def what_values_mean(
-    name: str, rows: Mapping[str, int], beside: str, settled: Mapping[str, str], *, measured: bool = False
+    name: str,
+    rows: Mapping[str, int],
+    beside: str,
+    settled: Mapping[str, str],
+    nameable: Nameable,
+    *,
+    measured: bool = False,
 ) -> Iterator[Finding]:
     """One question for each common value in `rows`, and one for the rest. Each choice also says `settled`."""
-    common = [value for value, count in rows.items() if nameable(value, count)][:MOST_ASKED]
+    common = list(filter(nameable, rows))[:MOST_ASKED]
     asked = {value: [value] for value in common}
     if rest := [value for value in rows if value not in common]:
         asked[OTHERS] = rest

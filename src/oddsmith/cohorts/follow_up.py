@@ -72,10 +72,11 @@ def followed(outcome: Outcome, table: Dataset, design: DesignOptions, wanted: De
     distinct, findings = Distinct(column.cells.filter(censored)), []
     values = distinct.texts.filter(distinct.counts > 0).to_list() if column.kind == "category" else []
     if len(values) > 1:
-        message = (
-            f"In the outcome, {listed(values, 6)} all count as censored: they could still have the event."
-        )
-        choices = [Choice(f"{value!r} rules the event out", {"competing": [value]}) for value in values[:6]]
+        named = list(filter(outcome.nameable, values))[:6]
+        more = [counted(len(values) - len(named), "other value")] * (len(named) < len(values))
+        shown = listed([*map(repr, named), *more], 7, quoted=False)
+        message = f"In the outcome, {shown} all count as censored: they could still have the event."
+        choices = [Choice(f"{value!r} rules the event out", {"competing": [value]}) for value in named]
         findings.append(Finding("censored_values", "warning", column.name, message, choices))
     if blank := int((censored & column.cells.is_null().to_numpy()).sum()):
         message = f"{counted(blank, 'row')} with a follow-up time and no outcome counted as censored."

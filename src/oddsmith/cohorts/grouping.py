@@ -6,15 +6,18 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 import polars as pl
 
+from oddsmith.cohorts import roles
 from oddsmith.cohorts.guards import unusable
 from oddsmith.cohorts.guards.patients import Candidate, find_patients
-from oddsmith.cohorts.guards.tally import Tally, tally_of
+from oddsmith.cohorts.guards.tally import Tally, tallies_of, tally_of
 from oddsmith.errors import InputError
 from oddsmith.findings import Choice, Finding
 from oddsmith.inputs.dataset import Dataset
 from oddsmith.tables.names import counted, listed
 
 MANY_COPIES = 0.05
+MOST_ROWS_EACH = 50
+"""Groups that are larger on average are sites, and not patients."""
 
 
 @dataclass(frozen=True)
@@ -76,11 +79,26 @@ def row_groups(
         return found
     numbers = found.numbers if found.column == group and found.numbers is not None else _named(table, group)
     patients = found.patients
-    if patients is None and len(numbers) <= 50 * (numbers.max() + 1):  # Larger groups are sites.
+    if patients is None and _are_small(numbers):
         patients = numbers
     return RowGroups(
         group, numbers, patients, found.identifiers, [f for f in found.findings if f.severity == "stop"]
     )
+
+
+def likely_patients(table: Dataset, outcome: str | None, group: str | None) -> np.ndarray | None:
+    """Each row's patient, before the outcome is settled. A column that may name patients is taken to."""
+    if group and _are_small(numbers := _numbered(table.columns[group].cells)):
+        return numbers
+    others = [column for name, column in table.columns.items() if name != outcome]
+    tallies = tallies_of(others, np.zeros(table.rows, bool))
+    found = row_groups(table, tallies, roles.faults(table, tallies, outcome), group=None, spoken_for=())
+    asked = [finding.column for finding in found.findings if finding.severity == "stop" and finding.column]
+    return _numbered(table.columns[asked[0]].cells) if asked else found.patients
+
+
+def _are_small(groups: np.ndarray) -> bool:
+    return bool(len(groups) <= MOST_ROWS_EACH * (groups.max() + 1))
 
 
 def _named(table: Dataset, name: str) -> np.ndarray:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from functools import cache, partial
 from typing import Any
 
 import numpy as np
@@ -10,12 +11,12 @@ from oddsmith.cohorts.answers import NON_EVENT
 from oddsmith.cohorts.cohort import Cohort, Data
 from oddsmith.cohorts.design import DesignOptions
 from oddsmith.cohorts.follow_up import followed, horizon_of, remembered_horizon, weigh, with_censoring
-from oddsmith.cohorts.grouping import row_groups
+from oddsmith.cohorts.grouping import likely_patients, row_groups
 from oddsmith.cohorts.guards.missing_outcomes import missing_outcomes
 from oddsmith.cohorts.guards.tally import tallies_of
 from oddsmith.cohorts.options import NewPatientOptions, as_named
 from oddsmith.cohorts.outcome import Definition, about_outcome, read_outcome
-from oddsmith.cohorts.rare_text import without_rare_text
+from oddsmith.cohorts.rare_text import without_rare_text, without_rare_wordings
 from oddsmith.cohorts.roles import faults
 from oddsmith.cohorts.shaping import shape
 from oddsmith.encoding.columns import Categorical, Numeric
@@ -71,13 +72,15 @@ def new_patients(model: ModelFile, data: Any, given: NewPatientOptions) -> NewPa
     # Every column is read, since any may name the patients or say why an outcome is missing.
     held = replace(source, batches=lambda: iter([patients.cells]))
     table = learn_table(held, {c: replace(own, first_cells=None) for c, own in hints.items()}, options)
+    whose = cache(partial(likely_patients, table, name, options.group))
+    table = without_rare_wordings(held, table, options, whose)
     findings = [*table.notes, *about_outcome(table.columns[name])]
     measured = [c for c in (options.follow_up, options.weights, options.against) if c in table.columns]
     raise_stops(table.name, [*findings, *(f for c in (*named, *measured) for f in table.columns[c].findings)])
     if model.horizon and options.follow_up:
         time = remembered_horizon(model.horizon, table.columns[options.follow_up], options.horizon)
         options = options.model_copy(update={"horizon": time})
-    outcome = followed(read_outcome(held, table, wanted, options), table, options, wanted)
+    outcome = followed(read_outcome(held, table, wanted, options, whose), table, options, wanted)
     findings += [*shaped.findings, *outcome.findings, *missing_outcomes(table, outcome, wanted)]
 
     used = outcome.known & ~np.isnan(scores.risk)

@@ -12,10 +12,12 @@ from oddsmith.cohorts.answers import (
     NON_EVENT,
     OTHERS,
     UNKNOWN,
+    Nameable,
     empty_where,
-    nameable,
+    nameable_among,
     what_values_mean,
 )
+from oddsmith.cohorts.rare_text import Patients
 from oddsmith.errors import InputError, suggest
 from oddsmith.findings import Choice, Finding, unsettled
 from oddsmith.inputs.dataset import Dataset, TypedColumn
@@ -70,6 +72,8 @@ class Outcome:
     """Which of the table's rows have an outcome."""
     y: np.ndarray
     """For each of those rows, whether it had the event."""
+    nameable: Nameable
+    """Whether a value of the outcome may go into a file."""
     findings: tuple[Finding, ...] = ()
     answers: Mapping[str, str] = field(default_factory=dict)
     """What further values meant, for a model to remember."""
@@ -90,9 +94,14 @@ class _Unusable(Exception):
     """Its arguments are a code, the rest of a sentence that starts with the outcome's name, and any choices."""
 
 
-def read_outcome(source: Source, table: Dataset, wanted: Definition, options: ReadOptions) -> Outcome:
+def read_outcome(
+    source: Source, table: Dataset, wanted: Definition, options: ReadOptions, patients: Patients
+) -> Outcome:
     """`table` was read from `source` with the definition's hints. Raises rather than guess at any row."""
     column, cut = table.columns[wanted.name], wanted.at_least
+    nameable = nameable_among(
+        lambda: Distinct(column.cells if cut is None else _texts(source, wanted.name), patients())
+    )
     if column.unread and OTHERS in wanted.answers:
         hints = replace(wanted, answers=dict.fromkeys(column.unread, wanted.answers[OTHERS])).hints(
             column.hints
@@ -105,9 +114,9 @@ def read_outcome(source: Source, table: Dataset, wanted: Definition, options: Re
         if not column.cells.count() and not column.unread:
             raise _Unusable("no_outcome", f"is empty: no row has a {'value' if cut is None else 'number'}.")
         values = (
-            _from_levels(column, table.name, wanted)
+            _from_levels(column, table.name, wanted, nameable)
             if cut is None
-            else _from_measurement(column, table.name, wanted, cut, given_rows)
+            else _from_measurement(column, table.name, wanted, cut, given_rows, nameable)
         )
         numbers = _with_empty_cells(values.numbers, source, table, wanted)
         known = ~np.isnan(numbers)
@@ -130,7 +139,7 @@ def read_outcome(source: Source, table: Dataset, wanted: Definition, options: Re
         findings.append(
             Finding("outcome_values", "note", column.name, f"In the outcome, we counted {meanings}.")
         )
-    return Outcome(column.name, values.event, values.non_event, known, y, tuple(findings), answers)
+    return Outcome(column.name, values.event, values.non_event, known, y, nameable, tuple(findings), answers)
 
 
 def about_outcome(column: TypedColumn) -> list[Finding]:
@@ -138,12 +147,16 @@ def about_outcome(column: TypedColumn) -> list[Finding]:
     return [f for f in column.findings if f.code not in ("unreadable_numbers", "spellings_joined")]
 
 
+def _texts(source: Source, name: str) -> pl.Series:
+    return pl.concat(as_text(cells_of(batch, name)) for batch in source.batches())
+
+
 def _with_empty_cells(numbers: np.ndarray, source: Source, table: Dataset, wanted: Definition) -> np.ndarray:
     """Fill in the cells that hold nothing at all, where the user said what that means."""
     answers = {key: own for key, own in wanted.answers.items() if key.startswith(EMPTY)}
     if set(answers.values()) <= {UNKNOWN}:
         return numbers
-    texts = pl.concat(as_text(cells_of(batch, wanted.name)) for batch in source.batches())
+    texts = _texts(source, wanted.name)
     empty, numbers = texts.str.strip_chars().fill_null("").is_in(["", "NaN"]).to_numpy(), numbers.copy()
     for key in sorted(answers, key=len):
         rows = empty if key == EMPTY else empty & _rows_meant(key, table)
@@ -164,7 +177,12 @@ def _rows_meant(key: str, table: Dataset) -> np.ndarray:
 
 
 def _from_measurement(
-    column: TypedColumn, file: str, wanted: Definition, cut: float, others: Mapping[str, int]
+    column: TypedColumn,
+    file: str,
+    wanted: Definition,
+    cut: float,
+    others: Mapping[str, int],
+    nameable: Nameable,
 ) -> _Values:
     name, rule = column.name, column.rule
     if not isinstance(rule, NumberRule) or not column.cells.count():
@@ -173,19 +191,21 @@ def _from_measurement(
         )
     if column.unread:
         beside = "which could not be read as a number"
-        raise unsettled(file, list(what_values_mean(name, column.unread, beside, {}, measured=True)))
+        raise unsettled(
+            file, list(what_values_mean(name, column.unread, beside, {}, nameable, measured=True))
+        )
     unsure = [f"<{rule.below:.10g}"] if rule.below is not None and rule.below > cut else []
     unsure += [f">{rule.above:.10g}"] if rule.above is not None and rule.above < cut else []
     if unsure:
         told = f"holds {listed(unsure)}, which could be on either side of {cut:.10g}. Choose another cut-off."
         raise _Unusable("outcome_limit", told, Choice("Or drop those rows", {"na": {name: unsure}}))
-    answers = {value: wanted.answers[OTHERS] for value, rows in others.items() if nameable(value, rows)}
+    answers = {value: wanted.answers[OTHERS] for value in others if nameable(value)}
     return _Values(
         column.cells.cast(pl.Float64).to_numpy(), f"at least {cut:.10g}", f"under {cut:.10g}", answers
     )
 
 
-def _from_levels(column: TypedColumn, file: str, wanted: Definition) -> _Values:
+def _from_levels(column: TypedColumn, file: str, wanted: Definition, nameable: Nameable) -> _Values:
     name, distinct = column.name, Distinct(column.cells)
     levels = distinct.texts.to_list()
     aliases = dict(column.rule.aliases) if isinstance(column.rule, LevelRule) else {}
@@ -205,7 +225,7 @@ def _from_levels(column: TypedColumn, file: str, wanted: Definition) -> _Values:
         chosen = _named(wanted.event, rows, aliases)
     unknown = [level for level in unknown if level != chosen]
     meant |= dict.fromkeys(unknown, UNKNOWN) | {chosen: EVENT}
-    meant |= _further(name, file, chosen, rows, meant, wanted.answers.get(OTHERS))
+    meant |= _further(name, file, chosen, rows, meant, wanted.answers.get(OTHERS), nameable)
 
     findings = []
     if unknown:
@@ -219,13 +239,19 @@ def _from_levels(column: TypedColumn, file: str, wanted: Definition) -> _Values:
         np.array([wanted.number(meant.get(level, UNKNOWN)) for level in levels] + [np.nan])[distinct.codes],
         chosen,
         others[0] if len(others) == 1 else f"not {chosen}",
-        {level: meant[level] for level in further if len(further) > 1 and nameable(level, rows[level])},
+        {level: meant[level] for level in further if len(further) > 1 and nameable(level)},
         tuple(findings),
     )
 
 
 def _further(
-    name: str, file: str, event: str, rows: dict[str, int], meant: dict[str, str], others: str | None
+    name: str,
+    file: str,
+    event: str,
+    rows: dict[str, int],
+    meant: dict[str, str],
+    others: str | None,
+    nameable: Nameable,
 ) -> dict[str, str]:
     """What the values that are not yet `meant` mean. Only the event's opposite, or a lone rival, is not asked."""
     found = {
@@ -244,7 +270,7 @@ def _further(
         usual = next((value for value in left if value.strip("-89")), next(iter(left)))
         beside, settled = f"{beside} and the likely non-event {usual!r}", {usual: NON_EVENT}
         del left[usual]
-    raise unsettled(file, list(what_values_mean(name, left, beside, settled)))
+    raise unsettled(file, list(what_values_mean(name, left, beside, settled, nameable)))
 
 
 def _named(event: str, rows: dict[str, int], aliases: dict[str, str]) -> str:

@@ -2,12 +2,13 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from functools import cache, partial
 
 import numpy as np
 
 from oddsmith.cohorts import roles
 from oddsmith.cohorts.follow_up import followed, with_censoring
-from oddsmith.cohorts.grouping import RowGroups, row_groups
+from oddsmith.cohorts.grouping import RowGroups, likely_patients, row_groups
 from oddsmith.cohorts.guards import unusable
 from oddsmith.cohorts.guards.codes import category_codes, missing_codes, slips
 from oddsmith.cohorts.guards.copies import find_copies
@@ -18,13 +19,14 @@ from oddsmith.cohorts.guards.tally import Tally, tallies_of
 from oddsmith.cohorts.guards.weights import sampling_weights
 from oddsmith.cohorts.options import TableOptions, as_named
 from oddsmith.cohorts.outcome import Definition, Outcome, about_outcome, read_outcome
-from oddsmith.cohorts.rare_text import without_rare_text
+from oddsmith.cohorts.rare_text import without_rare_text, without_rare_wordings
 from oddsmith.cohorts.roles import Excluded, Role
 from oddsmith.cohorts.shaping import Shaped, shape
 from oddsmith.findings import Choice, Finding, Unsettled
 from oddsmith.inputs.dataset import Dataset
 from oddsmith.inputs.hints import hints_of
 from oddsmith.inputs.read import learn_table
+from oddsmith.model.derivations import raw_columns, steps_to
 from oddsmith.tables.source import Source
 from oddsmith.threads import parallel_map
 
@@ -85,7 +87,12 @@ def review(source: Source, given: TableOptions) -> Review:
     reasons = roles.left_out(faults, options)
     chosen = [name for name in dict.fromkeys([*options.predictors, *faults]) if name not in reasons]
     shown = {name: roles.as_predictor(table.columns[name], tallies.get(name), options) for name in chosen}
-    shown = {name: table.columns[name] for name in (*options.subgroups, options.sites) if name} | shown
+    # The model stores the levels of the columns that its inputs are worked out from.
+    sources = raw_columns(steps_to(chosen, shaped.derivations))
+    sources = [name for name in sources if table.columns[name].kind == "category"]
+    shown = {
+        name: table.columns[name] for name in (*options.subgroups, options.sites, *sources) if name
+    } | shown
     usable = parallel_map(lambda column: without_rare_text(column, grouping.patients), list(shown.values()))
     tallies |= tallies_of(
         [column for column in usable if column.cells is not table.columns[column.name].cells], y
@@ -145,8 +152,10 @@ def _read(source: Source, options: TableOptions) -> tuple[Dataset, Outcome | Non
     wanted = Definition(options.outcome, options.event, options.event_at_least, options.outcome_as)
     wanted = with_censoring(wanted, options)
     table = learn_table(source, hints | {wanted.name: wanted.hints(hints[wanted.name])}, options)
+    patients = cache(partial(likely_patients, table, wanted.name, options.group))
+    table = without_rare_wordings(source, table, options, patients)
     try:
-        outcome = followed(read_outcome(source, table, wanted, options), table, options, wanted)
+        outcome = followed(read_outcome(source, table, wanted, options, patients), table, options, wanted)
     except Unsettled as error:
         return table.having(replace(table.columns[wanted.name], findings=())), None, list(error.findings)
     return table, outcome, [*outcome.findings, *missing_outcomes(table, outcome, wanted)]

@@ -22,7 +22,7 @@ from oddsmith.tables.names import counted, listed
 LABELLED_SHARE = 0.75
 
 
-def learn_column(cells: pl.Series, hints: Hints) -> TypedColumn:
+def learn_column(cells: pl.Series, hints: Hints, patients: np.ndarray | None = None) -> TypedColumn:
     name, findings = hints.name, list[Finding]()
     unit = hints.declared.unit
     if is_duration(cells.dtype):
@@ -38,7 +38,7 @@ def learn_column(cells: pl.Series, hints: Hints) -> TypedColumn:
             findings.append(Finding("gaps", "note", name, message))
         if hints.kind != "categorical" and not _mostly_labelled(cells, hints):
             return _finite(TypedColumn(hints, "number", cells, rule, findings))
-    distinct = Distinct(cells)
+    distinct = Distinct(cells, patients)
     typed = learn_texts(distinct, hints, ordered=hints.has_levels and isinstance(cells.dtype, pl.Enum))
     return _finite(replace(typed, cells=distinct.by_row(typed.cells), findings=[*findings, *typed.findings]))
 

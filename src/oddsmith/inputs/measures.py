@@ -188,13 +188,14 @@ class Measures:
         worded = (
             self.numbers
             & (self.read.not_detected | (self.read.bounds != 0))
-            & (self.counts >= FEWEST_TO_QUOTE)
+            & (own.holders() >= FEWEST_TO_QUOTE)
         )
         worded &= own.keys.str.contains(r"^[<≤]?=? ?\p{L}").to_numpy() & ~own.among(NOT_DETECTED_WORDS)
         words = dict(sorted(zip(own.keys.filter(worded), self.values[worded].tolist(), strict=True)))
-        marked = self._rows(self.numbers & (self.read.units == self.unit).to_numpy())
-        if len(self.unit) > 1 and marked < FEWEST_TO_QUOTE and not unit_in_name(self.unit, rule.name):
-            rule = replace(rule, unit=self.hints.declared.unit)
+        if len(self.unit) > 1 and not unit_in_name(self.unit, rule.name):
+            marked = self.numbers & (self.read.units == self.unit).to_numpy()
+            if (own.holders(marked.astype(np.intp))[marked] < FEWEST_TO_QUOTE).all():
+                rule = replace(rule, unit=self.hints.declared.unit)
         return replace(rule, words=words | self.words)
 
     def _read_as(self, chosen: np.ndarray, reading: str) -> str:

@@ -3,6 +3,7 @@
 import warnings
 from typing import Any
 
+import numpy as np
 import polars as pl
 
 from oddsmith.errors import OddsmithWarning
@@ -59,11 +60,16 @@ def load_table(source: Any, options: ReadOptions) -> Dataset:
     return table
 
 
-def learn_table(source: Source, hints: dict[str, Hints], options: ReadOptions) -> Dataset:
-    """Type the columns that `hints` names. One in doubt gets a finding of severity "stop"."""
+def learn_table(
+    source: Source, hints: dict[str, Hints], options: ReadOptions, patients: np.ndarray | None = None
+) -> Dataset:
+    """Type the columns that `hints` names. One in doubt gets a finding of severity "stop".
+
+    `patients` numbers each row's patient, so that text is rare by its patients and not by its rows.
+    """
     raw = gather(source, hints, options.decimal)
     # Each column's raw cells are let go as soon as it is typed.
-    columns = list(parallel_stream(lambda pair: learn_column(*pair), (raw.pop(0) for _ in hints)))
+    columns = list(parallel_stream(lambda pair: learn_column(*pair, patients), (raw.pop(0) for _ in hints)))
     if not options.decimal and any(column.hints.marks.decimal == "comma" for column in columns):
         source.tell("decimal_commas", "Commas in numbers were read as decimal marks.")
     return Dataset(source.name, {column.name: column for column in columns}, source.notes)

@@ -48,6 +48,15 @@ class Texts:
             return np.array([key in keys for key in self.keys.to_list()], bool)
         return self.keys.is_in(pl.Series(list(keys), dtype=pl.String).implode()).to_numpy(writable=True)
 
+    def holders(self, groups: np.ndarray | None = None) -> np.ndarray:
+        """For each text, how many patients have it, or any text of its group. Here each row is a patient."""
+        return self.counts if groups is None else np.bincount(groups, self.counts)[groups]
+
+    @cached_property
+    def spellings(self) -> np.ndarray:
+        """Groups the texts that share a key."""
+        return self.keys.rank("dense").to_numpy().astype(np.intp) - 1
+
     def commonest(self, chosen: np.ndarray) -> list[str]:
         """The chosen texts, most frequent first."""
         table = pl.DataFrame({"text": self.texts, "count": self.counts}).filter(chosen & (self.counts > 0))
@@ -55,7 +64,7 @@ class Texts:
 
     def quotable(self, chosen: np.ndarray) -> list[str]:
         """`commonest`, without the texts that are rare enough to single out a patient."""
-        return self.commonest(chosen & (self.counts >= FEWEST_TO_QUOTE))
+        return self.commonest(chosen & (self.holders() >= FEWEST_TO_QUOTE))
 
     def rows_by_text(self, chosen: np.ndarray) -> dict[str, int]:
         """The rows of each chosen key, under its commonest spelling, most frequent first."""
@@ -66,7 +75,8 @@ class Texts:
 
 
 class Distinct(Texts):
-    def __init__(self, cells: pl.Series) -> None:
+    def __init__(self, cells: pl.Series, patients: np.ndarray | None = None) -> None:
+        """`patients` numbers each row's patient, where some have several rows."""
         if isinstance(cells.dtype, pl.Enum):
             texts = cells.dtype.categories
         else:
@@ -76,7 +86,7 @@ class Distinct(Texts):
                 cells = as_text(cells).cast(dtype)
             texts = dtype.categories.to_series()
         super().__init__(texts.head(texts.count()).alias("cell"))
-        self.cells = cells
+        self.cells, self._patients = cells, patients
 
     @cached_property
     def codes(self) -> np.ndarray:
@@ -90,6 +100,15 @@ class Distinct(Texts):
             codes = self.cells.to_physical()
             return np.array([(codes == code).sum() for code in range(len(self.texts))], np.int64)
         return np.bincount(self.codes, minlength=len(self.texts) + 1)[:-1]
+
+    def holders(self, groups: np.ndarray | None = None) -> np.ndarray:
+        size = len(self.texts)
+        if self._patients is None or not size:
+            return super().holders(groups)
+        groups, filled = np.arange(size) if groups is None else groups, self.codes < size
+        width = int(groups.max()) + 1
+        pairs = np.unique(self._patients[filled] * width + groups[self.codes[filled]])
+        return np.bincount(pairs % width, minlength=width)[groups]
 
     def by_row(self, values: pl.Series) -> pl.Series:
         """One value for each text, laid out by row."""

@@ -18,7 +18,7 @@ from oddsmith.inputs.dataset import Dataset, TypedColumn
 from oddsmith.tables.names import names_an_amount
 
 SAMPLE, MOST_PAIRS, MOST_FACTS, MOST_CANDIDATES = 20_000, 1500, 60, 200
-FEWEST_TO_QUOTE, FEW_VISITS = 8, 6
+FEWEST_PATIENTS, FEW_VISITS = 8, 6
 
 # Names only add to the evidence of the values.
 _AGE = re.compile(r"(.* )?(age|edad|idade|âge|umri|alter)( .*)?")
@@ -98,7 +98,7 @@ def find_patients(table: Dataset, faults: Mapping[str, str | None]) -> list[Cand
     usual = {fact.name: fact.distances(*strangers) for fact in facts}
     found = []
     for column in columns:
-        repeats = column.counts.sum() > len(column.counts) >= FEWEST_TO_QUOTE
+        repeats = column.counts.sum() > len(column.counts) >= FEWEST_PATIENTS
         if (
             repeats
             and not column.is_date
