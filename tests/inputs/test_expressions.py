@@ -80,9 +80,9 @@ def test_levels_match_whatever_their_case_spacing_or_storage():
 
 def test_arithmetic_with_no_answer_is_a_gap_and_is_told():
     assert values("ln(a) > 0") == [True, None, None, True, None]
-    assert "no value in 1 row" in Expression.parse("b / a").cautions(TABLE)[0]
-    assert Expression.parse("if(a > 0, ln(a), 0)").cautions(TABLE) == []
-    assert Expression.parse("level = 'por'").cautions(TABLE) == [
+    assert "no value in 1 row" in Expression.parse("b / a").work_out(TABLE)[1][0]
+    assert Expression.parse("if(a > 0, ln(a), 0)").work_out(TABLE)[1] == []
+    assert Expression.parse("level = 'por'").work_out(TABLE)[1] == [
         "No row has 'por' in 'level'. Did you mean 'poor'?"
     ]
 
@@ -91,7 +91,12 @@ def test_a_dataset_lends_its_spellings_and_its_doubts():
     frame = pl.DataFrame({"smokes": ["Yes", "Y", "no", None], "d.time": ["01/02/2024", "03/04/2024"] * 2})
     table = load_table(frame, ReadOptions())
     for text in ("smokes = 'y'", "smokes = true"):
-        assert Expression.parse(text).holds(table).to_list() == [True, True, False, False]
+        assert Expression.parse(text).work_out(table, condition=True)[0].to_list() == [
+            True,
+            True,
+            False,
+            False,
+        ]
     with pytest.raises(InputError, match="day-first"):
         values("year(d.time)", table)
 
@@ -135,3 +140,8 @@ def test_a_bad_expression_is_named(text, words):
     with pytest.raises(InputError, match=words) as caught:
         Expression.parse(text, "--where").evaluate(TABLE)
     assert "--where" in str(caught.value)
+
+
+def test_a_date_beside_day_numbers_names_the_column():
+    with pytest.raises(InputError, match="seen is a number, where a date is needed"):
+        Expression.parse("seen > '2023-01-20'").evaluate(pl.DataFrame({"seen": [44950]}))

@@ -125,7 +125,7 @@ def _assemble(found: Review, outcome: Outcome) -> Cohort:
         found.excluded,
         group=found.grouping.column,
         outcome_as=dict(outcome.answers),
-        horizon=horizon_of(table, options, shaped.derivations),
+        horizon=horizon_of(table, outcome.name, options, shaped.derivations),
         derivations=shaped.derivations,
     )
 

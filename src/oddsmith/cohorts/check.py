@@ -6,9 +6,11 @@ from typing import Any
 from pydantic_core import to_json
 
 from oddsmith.cohorts.assemble import examine
+from oddsmith.cohorts.follow_up import numbers
 from oddsmith.cohorts.guards.tally import Tally
 from oddsmith.cohorts.options import TableOptions
 from oddsmith.cohorts.pictures import Picture, pictures
+from oddsmith.cohorts.review import Review
 from oddsmith.cohorts.roles import Excluded, Role
 from oddsmith.findings import Finding
 from oddsmith.inputs.dataset import Kind, with_unread
@@ -75,7 +77,7 @@ def check(source: Any, **options: Any) -> Check:
         cohort.data.rows_used if cohort else table.rows,
         outcome.name if outcome else None,
         outcome.event if outcome else None,
-        cohort.data.events if cohort else int(outcome.y.sum()) if outcome else None,
+        cohort.data.events if cohort else _events(found),
         [
             ColumnSummary(n, found.roles[n], c.kind, c.cells.null_count(), shown.get(n, ""), drawn.get(n))
             for n, c in table.columns.items()
@@ -84,6 +86,15 @@ def check(source: Any, **options: Any) -> Check:
         found.excluded,
         [with_unread(f, table.columns[f.column].unread) if f.column in shown else f for f in found.findings],
     )
+
+
+def _events(found: Review) -> int | None:
+    if found.outcome is None:
+        return None
+    y, options = found.outcome.y, found.options
+    if options.follow_up and options.horizon:
+        y = y & (numbers(found.table, options.follow_up, "--follow-up") <= options.horizon)
+    return int(y.sum())
 
 
 def _values(tally: Tally, unit: str | None) -> str:

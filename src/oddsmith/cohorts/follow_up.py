@@ -7,8 +7,9 @@ from dataclasses import replace
 import numpy as np
 import polars as pl
 
-from oddsmith.cohorts.answers import EMPTY, NON_EVENT, OTHERS, UNKNOWN
+from oddsmith.cohorts.answers import EMPTY, NON_EVENT, OTHERS, UNKNOWN, what_values_mean
 from oddsmith.cohorts.design import DesignOptions
+from oddsmith.cohorts.guards.spelling import near_duplicates
 from oddsmith.cohorts.outcome import Definition, Outcome
 from oddsmith.encoding.columns import Numeric, Plain
 from oddsmith.errors import InputError, suggest
@@ -57,8 +58,6 @@ def followed(outcome: Outcome, table: Dataset, design: DesignOptions, wanted: De
             f"{design.follow_up!r} (--follow-up) is negative in {counted(int((times < 0).sum()), 'row')} of "
             f"{table.name}. Correct them, or declare a missing code with --na."
         )
-    unknown = [value for value, meaning in wanted.answers.items() if meaning == UNKNOWN]
-    known = ~np.isnan(times) & ~_rows_with(column, unknown)
     for value in design.competing:
         if not _rows_with(column, [value]).any():
             levels = Distinct(column.cells).texts.head(100).to_list()
@@ -68,9 +67,11 @@ def followed(outcome: Outcome, table: Dataset, design: DesignOptions, wanted: De
             )
     if ((competing := _rows_with(column, design.competing)) & events).any():
         raise InputError(f"--competing names the event itself in {column.name!r}. Name another value.")
+    known = ~np.isnan(times) & (competing | ~_said_unknown(column, outcome, wanted))
     censored = known & ~events & ~competing
     distinct, findings = Distinct(column.cells.filter(censored)), []
     values = distinct.texts.filter(distinct.counts > 0).to_list() if column.kind == "category" else []
+    _ask_about_misspelt_events(column, outcome.event, values, table.name)
     if len(values) > 1:
         named = list(filter(outcome.nameable, values))[:6]
         more = [counted(len(values) - len(named), "other value")] * (len(named) < len(values))
@@ -96,8 +97,33 @@ def followed(outcome: Outcome, table: Dataset, design: DesignOptions, wanted: De
         known=known,
         y=events[known],
         findings=tuple(findings),
-        answers={value: own for value, own in wanted.answers.items() if own != NON_EVENT},
+        answers={value: own for value, own in outcome.answers.items() if own != NON_EVENT},
     )
+
+
+def _said_unknown(column: TypedColumn, outcome: Outcome, wanted: Definition) -> np.ndarray:
+    """The rows that the user asked to leave out. Any other row with no outcome was censored."""
+    keys = [value for value, meaning in wanted.answers.items() if meaning == UNKNOWN]
+    # Among numbers, the reader has made a gap of each wording that means unknown.
+    gaps = any(key.startswith(EMPTY) or wanted.at_least is not None for key in keys)
+    asked = np.where(column.cells.is_null().to_numpy(), gaps, OTHERS in keys)
+    return _rows_with(column, keys) | (asked & ~outcome.known)
+
+
+def _ask_about_misspelt_events(column: TypedColumn, event: str, censored: Sequence[str], file: str) -> None:
+    if not censored:
+        return
+    distinct, settled = Distinct(column.cells), set(map(level_key, column.hints.not_na))
+    rows = distinct.rows_by_text(distinct.counts > 0)
+    slips = {
+        slip: rows[slip]
+        for slip, usual in near_duplicates(rows).items()
+        if usual == event and slip in censored and level_key(slip) not in settled
+    }
+    if slips:
+        # A misspelling of the event says nothing of a patient, however rare it is.
+        stops = what_values_mean(column.name, slips, f"which looks like {event!r}", {}, lambda _: True)
+        raise unsettled(file, list(stops))
 
 
 def weigh(
@@ -129,11 +155,14 @@ def numbers(table: Dataset, name: str, flag: str) -> np.ndarray:
     return column.cells.cast(pl.Float64).to_numpy()
 
 
-def horizon_of(table: Dataset, design: DesignOptions, derivations: Sequence[Derivation]) -> Horizon | None:
+def horizon_of(
+    table: Dataset, outcome: str, design: DesignOptions, derivations: Sequence[Derivation]
+) -> Horizon | None:
     if not design.follow_up or not design.horizon:
         return None
     unit = time_unit(table.columns[design.follow_up], derivations)
-    return Horizon(follow_up=design.follow_up, time=design.horizon, unit=unit, competing=design.competing)
+    competing = tuple(_level(table.columns[outcome], value) for value in design.competing)
+    return Horizon(follow_up=design.follow_up, time=design.horizon, unit=unit, competing=competing)
 
 
 def remembered_horizon(horizon: Horizon, column: TypedColumn, given: float | None) -> float:
@@ -186,12 +215,16 @@ def horizon_phrase(horizon: Horizon) -> str:
     )
 
 
+def _level(column: TypedColumn, value: str) -> str:
+    """The label, where the user gave its code."""
+    return column.rule.aliases.get(level_key(value), value) if isinstance(column.rule, LevelRule) else value
+
+
 def _rows_with(column: TypedColumn, values: Sequence[str]) -> np.ndarray:
     if not values:
         return np.zeros(len(column.cells), bool)
-    aliases = column.rule.aliases if isinstance(column.rule, LevelRule) else {}
     distinct = Distinct(column.cells)
-    keys = [level_key(aliases.get(level_key(value), value)) for value in values]
+    keys = [level_key(_level(column, value)) for value in values]
     return np.append(distinct.among(keys), False)[distinct.codes]
 
 

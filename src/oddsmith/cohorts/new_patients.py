@@ -12,6 +12,7 @@ from oddsmith.cohorts.cohort import Cohort, Data
 from oddsmith.cohorts.design import DesignOptions
 from oddsmith.cohorts.follow_up import followed, horizon_of, remembered_horizon, weigh, with_censoring
 from oddsmith.cohorts.grouping import likely_patients, row_groups
+from oddsmith.cohorts.guards.codes import large_codes
 from oddsmith.cohorts.guards.missing_outcomes import missing_outcomes
 from oddsmith.cohorts.guards.tally import tallies_of
 from oddsmith.cohorts.options import NewPatientOptions, as_named
@@ -100,6 +101,7 @@ def new_patients(model: ModelFile, data: Any, given: NewPatientOptions) -> NewPa
         for c in model.inputs
     ]
     tallies = tallies_of([column for column in table.columns.values() if column.name != name], y)
+    findings += large_codes(table, tallies, (options.follow_up, options.weights))
     inputs = [*patients.inputs.values(), *options.subgroups, *measured]
     grouping = row_groups(
         table, tallies, faults(table, tallies, name), group=options.group, spoken_for=inputs, ask=False
@@ -118,7 +120,7 @@ def new_patients(model: ModelFile, data: Any, given: NewPatientOptions) -> NewPa
         {column.name: column.unit for column in model.inputs if column.kind == "numeric" and column.unit},
         list(model.notes),
         group=grouping.column,
-        horizon=horizon_of(table, options, shaped.derivations),
+        horizon=horizon_of(table, name, options, shaped.derivations),
     )
     return NewPatients(cohort, scores.log_odds[used], options.subgroups, unscored, options)
 

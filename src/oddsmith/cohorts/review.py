@@ -10,7 +10,7 @@ from oddsmith.cohorts import roles
 from oddsmith.cohorts.follow_up import followed, with_censoring
 from oddsmith.cohorts.grouping import RowGroups, likely_patients, row_groups
 from oddsmith.cohorts.guards import unusable
-from oddsmith.cohorts.guards.codes import category_codes, missing_codes, slips
+from oddsmith.cohorts.guards.codes import category_codes, large_codes, missing_codes, slips
 from oddsmith.cohorts.guards.copies import find_copies
 from oddsmith.cohorts.guards.leaks import leaks
 from oddsmith.cohorts.guards.missing_outcomes import missing_outcomes
@@ -195,6 +195,13 @@ def _guards(found: Review) -> Iterator[Finding]:
         yield from category_codes(amounts, found.grouping.rows_each)
         if options.event_at_least is not None:
             measured = tallies_of([columns[outcome.name]], outcome.y)
+    design = (options.follow_up, options.weights)
+    yield from large_codes(found.table, found.tallies, design)
+    # A code is lost to view in what is worked out from it.
+    for name in raw_columns(found.shaped.derivations):
+        source = found.tallies.get(name)
+        if source and source.levels is None and name not in (*found.predictors, *design):
+            yield from missing_codes(source, columns[name].hints.not_na)
     for tally in [*tallies, *measured.values()]:
         confirmed = columns[tally.name].hints.not_na
         if tally.levels is None:

@@ -58,18 +58,13 @@ class Expression:
         """
         return self._run(table, file).cells
 
-    def holds(self, table: Table, file: str = "The table") -> pl.Series:
-        """The rows where a condition is true. As in SQL, a row where it is unknown is not among them."""
-        return self._run(table, file, condition=True).cells.fill_null(False)
-
-    def cautions(self, table: Table, file: str = "The table") -> list[str]:
-        """Likely slips: a level that no row has, and arithmetic that leaves rows with no value."""
-        return self.work_out(table, file)[1]
-
     def work_out(
         self, table: Table, file: str = "The table", *, condition: bool = False
     ) -> tuple[pl.Series, list[str]]:
-        """What `evaluate` gives, or for a `condition` what `holds` does, together with the `cautions`."""
+        """What `evaluate` gives, and likely slips: a level that no row has, or arithmetic with no answer.
+
+        As in SQL, a `condition` does not hold in a row where it is unknown.
+        """
         run = self._run(table, file, condition=condition)
         told = [
             f"No row has {level!r} in {name!r}.{suggest(level, levels)}"

@@ -2,6 +2,7 @@
 
 import datetime as dt
 import operator
+import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import reduce
@@ -20,6 +21,7 @@ FUNCTIONS = (
 )
 Kind = Literal["a number", "text", "a date", "a condition", "a gap"]
 
+_DATE = re.compile(r"\d{4}-\d\d-\d\d")
 _ARITHMETIC: dict[type, Callable[..., pl.Expr]] = {
     exp.Add: operator.add,
     exp.Sub: operator.sub,
@@ -291,7 +293,8 @@ class Evaluation:
         kinds = {value.kind for value in values}
         if "a gap" in kinds and kinds <= {"a gap", "text"}:
             return [pl.lit(None, pl.Float64) for _ in values], "a gap"
-        kind = kind or ("a date" if "a date" in kinds else "a number")
+        dated = "a date" in kinds or any(_DATE.fullmatch(value.written or "") for value in values)
+        kind = kind or ("a date" if dated else "a number")
         return [self._as(value, kind) for value in values], kind
 
     def _as(self, value: Value, kind: Kind) -> pl.Expr:

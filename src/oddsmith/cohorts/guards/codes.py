@@ -1,12 +1,13 @@
 """Numbers that are codes and not amounts: 999 for "missing", and 1, 2, 3 for categories."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 import numpy as np
 
 from oddsmith.cohorts.guards.tally import Tally
 from oddsmith.findings import Choice, Finding
+from oddsmith.inputs.dataset import Dataset
 from oddsmith.inputs.numbers import coded
 from oddsmith.tables.names import counted, listed, names_an_amount
 
@@ -45,6 +46,15 @@ def missing_codes(tally: Tally, confirmed: tuple[str, ...]) -> Iterator[Finding]
             code = tally.shown(position)
             message = f"{name!r} is {code} in {tally.rows[position]:,} rows, far more often than the values around it."
             yield Finding("missing_code", "stop", name, message, _gap_or_real(name, [code]))
+
+
+def large_codes(
+    table: Dataset, tallies: Mapping[str, Tally], names: Iterable[str | None]
+) -> Iterator[Finding]:
+    """Missing codes among times or sampling weights, where an 8 or a 9 that stands apart is real."""
+    for tally in (tallies[name] for name in names if name and name in tallies):
+        if tally.levels is None and tally.values.max(initial=0) >= 99:
+            yield from missing_codes(tally, table.columns[tally.name].hints.not_na)
 
 
 def slips(tally: Tally, confirmed: tuple[str, ...]) -> Iterator[Finding]:
