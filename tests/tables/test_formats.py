@@ -46,9 +46,9 @@ def test_an_untidy_sheet(read):
 
 
 @pytest.mark.parametrize("suffix", ["xls", "ods"])
-def test_older_and_open_workbooks(tmp_path, suffix):
+def test_older_and_open_workbooks(tmp_path, tmp_path_factory, suffix):
     (tmp_path / "a.xlsx").write_bytes(workbook({"Data": [NAMES, *ROWS]}))
-    profile = f"-env:UserInstallation={(tmp_path / 'profile').as_uri()}"
+    profile = f"-env:UserInstallation={(tmp_path_factory.getbasetemp() / 'profile').as_uri()}"
     command = [program("soffice", "libreoffice"), profile, "--headless", "--convert-to", suffix, "a.xlsx"]
     subprocess.run(command, cwd=tmp_path, check=True, capture_output=True)
     assert om.read_table(tmp_path / f"a.{suffix}").rows() == ROWS

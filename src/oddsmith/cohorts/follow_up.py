@@ -223,9 +223,7 @@ def _level(column: TypedColumn, value: str) -> str:
 def _rows_with(column: TypedColumn, values: Sequence[str]) -> np.ndarray:
     if not values:
         return np.zeros(len(column.cells), bool)
-    distinct = Distinct(column.cells)
-    keys = [level_key(_level(column, value)) for value in values]
-    return np.append(distinct.among(keys), False)[distinct.codes]
+    return Distinct(column.cells).rows_with([level_key(_level(column, value)) for value in values])
 
 
 def _sampling(table: Dataset, name: str) -> np.ndarray:

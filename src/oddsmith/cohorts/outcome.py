@@ -168,8 +168,7 @@ def _rows_meant(key: str, table: Dataset) -> np.ndarray:
     rest = key.removeprefix(EMPTY).strip()
     for at in (at for at, mark in enumerate(rest) if mark == ":"):
         for name in matching(rest[:at], list(table.columns)):
-            distinct = Distinct(table.columns[name].cells)
-            return np.append(distinct.among([level_key(rest[at + 1 :])]), False)[distinct.codes]
+            return Distinct(table.columns[name].cells).rows_with([level_key(rest[at + 1 :])])
     raise InputError(
         f"{table.name} has no column for {key!r} (--outcome-as), which says what an empty outcome means. "
         f"Write it as {empty_where('COLUMN', 'LEVEL')!r}, and keep that column in the file."
@@ -194,9 +193,7 @@ def _from_measurement(
         raise unsettled(
             file, list(what_values_mean(name, column.unread, beside, {}, nameable, measured=True))
         )
-    unsure = [f"<{rule.below:.10g}"] if rule.below is not None and rule.below > cut else []
-    unsure += [f">{rule.above:.10g}"] if rule.above is not None and rule.above < cut else []
-    if unsure:
+    if unsure := rule.limits_across(cut):
         told = f"holds {listed(unsure)}, which could be on either side of {cut:.10g}. Choose another cut-off."
         raise _Unusable("outcome_limit", told, Choice("Or drop those rows", {"na": {name: unsure}}))
     answers = {value: wanted.answers[OTHERS] for value in others if nameable(value)}

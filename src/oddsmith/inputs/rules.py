@@ -121,6 +121,11 @@ class NumberRule:
     """The number that each wording stands for, by its `level_key`."""
     na_ranges: tuple[tuple[float, float], ...] = ()
 
+    def limits_across(self, cut: float) -> list[str]:
+        """The limits, such as `<1000`, whose cells could be on either side of a cut-off."""
+        below = [f"<{self.below:.10g}"] if self.below is not None and self.below > cut else []
+        return below + ([f">{self.above:.10g}"] if self.above is not None and self.above < cut else [])
+
     def read(self, cells: pl.Series, hints: Hints) -> Parsed:
         if is_duration(cells.dtype):
             # SPSS and SAS count in seconds, so that is what a model with no unit was trained on.

@@ -84,9 +84,7 @@ def _unsure_numbers(scope: Scope, name: str, rule: OutcomeRule) -> Iterator[Find
     column, cut = scope.column(name, OUTCOME), rule.at_least or 0
     if not isinstance(column.rule, NumberRule):
         return
-    name, below, above = column.name, column.rule.below, column.rule.above
-    unsure = [f"<{below:.10g}"] if below is not None and below > cut else []
-    unsure += [f">{above:.10g}"] if above is not None and above < cut else []
+    name, unsure = column.name, column.rule.limits_across(cut)
     if unsure and level_key(rule.text) == level_key(name):
         message = f"{name!r} holds {listed(unsure)}, which could be on either side of {cut:.10g}."
         yield Finding(

@@ -110,6 +110,9 @@ class Distinct(Texts):
         pairs = np.unique(self._patients[filled] * width + groups[self.codes[filled]])
         return np.bincount(pairs % width, minlength=width)[groups]
 
+    def rows_with(self, keys: Collection[str]) -> np.ndarray:
+        return np.append(self.among(keys), False)[self.codes]
+
     def by_row(self, values: pl.Series) -> pl.Series:
         """One value for each text, laid out by row."""
         if values.dtype == self.cells.dtype and values.to_list() == self.texts.to_list():
