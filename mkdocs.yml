@@ -5,6 +5,7 @@ exclude_docs: "*.py"
 validation: { omitted_files: warn, anchors: warn }
 nav:
   - index.md
+  - app.md
   - Tutorials:
       - tutorials/viral-load.md
       - tutorials/severity.md

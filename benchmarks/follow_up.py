@@ -1,6 +1,7 @@
 """Risk by a horizon, beside Cox's model in R. `python -m benchmarks.follow_up` rewrites the table of AUCs."""
 
 import json
+import os
 import tempfile
 import warnings
 from pathlib import Path
@@ -44,7 +45,7 @@ judge <- function(fit, d, ...)
 
 def _in_r(study, code):
     script = PRELUDE.format(**study, terms=" + ".join(study["predictors"])) + code
-    return json.loads(command("Rscript", "-e", script).result.splitlines()[-1])
+    return json.loads(command(os.environ.get("RSCRIPT", "Rscript"), "-e", script).result.splitlines()[-1])
 
 
 def cases():
@@ -55,7 +56,8 @@ def cases():
       seconds <- min(seconds, system.time(s <- judge(fit, d, split.method = "cv10", progress.bar = NULL))[3])
     cat("\\n[", seconds, ",", s$AUC$score$AUC, "]")"""
     seconds, auc = _in_r(BREAST, code)
-    ours = call(lambda: om.fit(path, **BREAST, model="logistic", compare="none", bootstrap=0), repeats=7)
+    table = pl.read_csv(path)  # R's time leaves out reading too.
+    ours = call(lambda: om.fit(table, **BREAST, model="logistic", compare="none", bootstrap=0), repeats=7)
     agreement = agree(
         "AUC, of another model,", ours.result.results.validation["logistic"]["auc"].estimate, auc, 0.02
     )

@@ -4,11 +4,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from oddsmith.numerics.memo import Memo
 from oddsmith.resampling.censoring import FollowUp
 
 
-@dataclass(frozen=True)
-class Weighting:
+@dataclass(frozen=True, eq=False)
+class Weighting(Memo):
     sampling: np.ndarray | None = None
     follow_up: FollowUp | None = None
 
@@ -19,6 +20,11 @@ class Weighting:
         """
         if self.sampling is None and self.follow_up is None:
             return counts
+        if (counts == 1).all():
+            return self.remember("every row", lambda: self._of(counts))
+        return self._of(counts)
+
+    def _of(self, counts: np.ndarray) -> np.ndarray:
         weights = counts if self.sampling is None else counts * self.sampling
         if self.follow_up is not None:
             weights = weights * self.follow_up.weights(weights)
