@@ -91,7 +91,7 @@ def reserve(shelf: Path, name: str, *parts: str) -> Path:
             '/ \\ : * ? " < > |.'
         )
     starts = [start for part in parts for start in wrap(re.sub(r"[/\\]", "_", part), LONGEST_PART)[:1]]
-    stem = file_name("-".join(starts))
+    stem = file_name("-".join(start.strip("-") for start in starts))
     for each in [name] if name else (f"{stem}-{n}".removesuffix("-1") for n in count(1)):
         with suppress(FileExistsError):
             (shelf / each).mkdir(parents=True)
