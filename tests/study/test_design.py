@@ -10,6 +10,7 @@ from sklearn.metrics import roc_auc_score
 
 import oddsmith as om
 from oddsmith.findings import Unsettled
+from oddsmith.validation.incidence import cumulative_incidence
 from tests.outside import shared
 
 QUICK = {"model": "logistic", "compare": "none", "bootstrap": 0}
@@ -225,3 +226,14 @@ def test_extrapolation_keeps_rows_that_would_be_dropped(clinic):
     results = om.validate(model, far, extrapolate=True).results
     assert results.data.rows_dropped == 0
     assert [f.column for f in results.findings if f.code == "extrapolation_kept"] == ["marker"]
+
+
+def test_cumulative_incidence_and_the_length_of_follow_up_agree_with_r(rotterdam):
+    table = pl.read_csv(real("mgus.csv"))
+    months, ending = table["months"].to_numpy(), table["ending"].to_numpy()
+    _, share = cumulative_incidence(
+        months, ending != "alive", ending == "progressed", np.ones(len(months)), np.array([120.5])
+    )
+    assert share == approx([from_r("mgus")["aalen_johansen"]], abs=1e-9)
+    # Quantiles of survival::survfit, with censoring as the event.
+    assert list(vars(rotterdam.results.follow_up.median).values()) == approx([9.1, 7.2, 11.0], abs=0.05)
