@@ -5,7 +5,6 @@ from pytest import approx
 from oddsmith.methods.recipe import fit_recipe
 from oddsmith.metrics.calibration import calibration_intercept, calibration_slope
 from oddsmith.metrics.discrimination import Ranking, delong, difference
-from oddsmith.metrics.estimate import Z95
 from oddsmith.metrics.sample_size import sample_size
 from oddsmith.numerics.link import expit
 from oddsmith.validation.assess import Assessor
@@ -68,20 +67,20 @@ def test_holdout_and_delong(name):
 
 
 @pytest.mark.parametrize("name", NAMES)
-def test_firth(name):
+def test_firth(name, monkeypatch):
+    r = answers(name)["firth"]
+    profiled = r["interval"] == "profile"
+    if not profiled:
+        monkeypatch.setattr("oddsmith.methods.inference.MOST_PROFILE_WORK", 0)
     fit, log_odds = fitted("firth", name, flic=False, purpose="estimator")
-    r, ours = answers(name)["firth"], by_r_name(fit.details.coefficients)
-    assert fit.details.intervals == "profile likelihood"
+    ours = by_r_name(fit.details.coefficients)
+    assert fit.details.intervals == ("profile likelihood" if profiled else "Wald")
     assert expit(log_odds[:20]) == close(r["fitted_first_20"], 1e-5)
     for column, row in r["coefficients"].items():
         c = ours[column]
         assert c.estimate == close(row["estimate"], 1e-5)
-        if r["interval"] == "profile":
-            assert (c.low, c.high, c.p) == close((row["low"], row["high"], row["p"]), 1e-4)
-        else:
-            assert (c.estimate - Z95 * c.se, c.estimate + Z95 * c.se) == close(
-                (row["low"], row["high"]), 1e-4
-            )
+        assert (c.low, c.high) == close((row["low"], row["high"]), 1e-4)
+        assert not profiled or c.p == close(row["p"], 1e-4)
 
 
 def test_separation_falls_back_to_firths_slopes_and_keeps_the_event_rate():

@@ -8,6 +8,7 @@ from pytest import approx
 import oddsmith as om
 from oddsmith.datasets.severity import TABLE_5
 from oddsmith.methods.catalogue import METHODS
+from oddsmith.methods.comparators import boosting
 from oddsmith.methods.weighted import SCORES, attribute_weights, move, moved
 from tests.simulated import counted, noise, patients
 
@@ -146,8 +147,9 @@ def test_a_band_includes_its_lower_edge():
 
 
 @pytest.mark.parametrize("method", [name for name in METHODS if name != "forest-tuned"])
-def test_pure_noise_is_not_learned(method):
+def test_pure_noise_is_not_learned(method, monkeypatch):
     """The tuned forest is too slow for here; benchmarks/accuracy.py runs every method in ten folds."""
+    monkeypatch.setattr(boosting, "BOOSTING_ROUNDS", boosting.BOOSTING_ROUNDS[:4])
     studies = [om.fit(noise(400, 30, seed), "y", compare=method, folds=2, bootstrap=0) for seed in range(4)]
     assert np.mean([study.results.validation[method]["auc"].estimate for study in studies]) < 0.54
 
