@@ -45,3 +45,14 @@ def test_a_box_that_is_ticked_or_blank_has_its_odds_ratio():
         ("(blank)", 1),
         ("x", approx(4)),
     ]
+
+
+def test_odds_ratios_name_their_true_reference_where_weights_make_another_level_commonest():
+    cells = {"a": (20, 80, 1), "b": (30, 30, 5), "c": (30, 10, 1)}
+    rows = [(x, y, w) for x, (ones, zeros, w) in cells.items() for y in [1] * ones + [0] * zeros]
+    table = pl.DataFrame(rows, ["x", "y", "w"], orient="row")
+    study = om.fit(table, outcome="y", weights="w", model="logistic", folds=2, bootstrap=0)
+    odds = {x: ones / zeros for x, (ones, zeros, _) in cells.items()}
+    for row in study.results.associations:
+        expected = odds[row.level] / odds[row.reference]
+        assert (row.crude.estimate, row.adjusted.estimate) == approx((expected, expected))

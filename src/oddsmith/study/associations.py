@@ -8,7 +8,7 @@ import numpy as np
 
 from oddsmith.encoding.columns import Categorical, Plain, is_tick_box
 from oddsmith.encoding.imputation import FEWEST_IMPUTATIONS
-from oddsmith.encoding.levels import learn_grouping
+from oddsmith.encoding.levels import Grouping, learn_grouping
 from oddsmith.errors import OddsmithError
 from oddsmith.methods.details import Coefficient, Details
 from oddsmith.methods.logistic import logistic
@@ -77,10 +77,16 @@ def _with_blank(column: Plain) -> Plain:
     )
 
 
+def _grouping(column: Categorical, training: Training) -> Grouping:
+    """As a fit groups it: by rows, not by what they stand for."""
+    rows = training.weights if training.counts is None else training.counts * (training.weights > 0)
+    return learn_grouping(column, training.frame.y, rows)
+
+
 def _with_reference(column: Plain, training: Training) -> Plain:
     if not isinstance(column, Categorical):
         return column
-    grouping = learn_grouping(column, training.frame.y, training.weights)
+    grouping = _grouping(column, training)
     return replace(
         column, reference=int(np.argmax(grouping.group_of[: len(column.levels)] == grouping.reference))
     )
@@ -107,7 +113,7 @@ def _rows(
                 *(_ratio(fit.get(None), per) for fit in fits),
             )
         ]
-    grouping = learn_grouping(column, y, training.weights)
+    grouping = _grouping(column, training)
     reference, found = grouping.names[grouping.reference], []
     totals, events = column.tally(None), column.tally(y)
     for group, level in enumerate(grouping.names):

@@ -1,6 +1,7 @@
 """What the results and the model say of follow-up, weights, chosen rows and derived columns."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import TypedDict
 
 import numpy as np
@@ -11,6 +12,7 @@ from oddsmith.cohorts.follow_up import plain_time
 from oddsmith.encoding.encode import encode_series
 from oddsmith.encoding.frame import Frame
 from oddsmith.inputs.dataset import Dataset
+from oddsmith.inputs.rules import NumberRule
 from oddsmith.methods.saving import describe_input
 from oddsmith.model.inputs import Input
 from oddsmith.numerics.link import expit
@@ -40,11 +42,21 @@ def describe_design(cohort: Cohort, options: DesignOptions, log_odds: np.ndarray
     )
 
 
-def describe_raw(table: Dataset, names: Sequence[str], frame: Frame) -> tuple[Input, ...]:
+def describe_raw(
+    table: Dataset, names: Sequence[str], frame: Frame, units: Mapping[str, str]
+) -> tuple[Input, ...]:
     """Of the columns that derived inputs read. Dates and free text have no rule to store."""
-    columns = [table.columns[name] for name in names]
-    return tuple(
-        describe_input(encode_series(own.cells, own.name, ordered=own.ordered), frame, own.rule, own.label)
-        for own in columns
-        if own.rule and own.cells.count()
-    )
+    inputs = []
+    for own in (table.columns[name] for name in names):
+        if own.rule and own.cells.count():
+            rule = (
+                replace(own.rule, unit=units.get(own.name, own.unit))
+                if isinstance(own.rule, NumberRule)
+                else own.rule
+            )
+            inputs.append(
+                describe_input(
+                    encode_series(own.cells, own.name, ordered=own.ordered), frame, rule, own.label
+                )
+            )
+    return tuple(inputs)

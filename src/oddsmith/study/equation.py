@@ -57,7 +57,7 @@ def equation_model(source: Source, options: ExternalOptions) -> ModelFile:
         rows=0,
         events=0,
         derivations=(*shaped.derivations, to_log_odds),
-        raw_inputs=describe_raw(table, raw, Frame((), risks >= 0.5)),
+        raw_inputs=describe_raw(table, raw, Frame((), risks >= 0.5), {}),
         intercept=0.0,
         inputs=(column,),
         terms=(LinearTerm(inputs=(LOG_ODDS,), slope=1.0, center=0.0),),

@@ -230,7 +230,9 @@ def _saved_model(cohort: Cohort, options: StudyOptions, fit: Fit, threshold: flo
         outcome_as=cohort.outcome_as,
         horizon=cohort.horizon,
         derivations=tuple(steps_to([*named, *ends], cohort.derivations)),
-        raw_inputs=describe_raw(cohort.table, raw_columns(steps_to(named, cohort.derivations)), cohort.frame),
+        raw_inputs=describe_raw(
+            cohort.table, raw_columns(steps_to(named, cohort.derivations)), cohort.frame, cohort.units
+        ),
         event_name=event_name(cohort, options) or None,
         # To many digits, the event rate is a count.
         threshold=float(f"{threshold:.2g}")
