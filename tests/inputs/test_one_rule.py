@@ -30,17 +30,15 @@ def model():
     return om.fit(rows, "y", na="dose=999", **QUICK).model
 
 
-@given(
-    st.lists(
-        st.fixed_dictionaries({name: st.sampled_from(cells) for name, cells in CELLS.items()}),
-        min_size=2,
-        max_size=12,
+def test_a_row_scores_the_same_alone_and_in_any_batch(model):
+    draw = np.random.default_rng(0)
+    frame = pl.DataFrame(
+        {name: draw.permutation(np.resize(cells, 63)).tolist() for name, cells in CELLS.items()}
     )
-)
-def test_a_row_scores_the_same_alone_and_in_any_batch(model, rows):
-    frame = pl.DataFrame(rows, dict.fromkeys(CELLS, pl.String))
-    alone = pl.concat(model.predict(frame[at]) for at in range(len(rows)))
-    assert model.predict(frame).equals(alone)
+    alone = pl.concat(model.predict(frame[at]) for at in range(frame.height))
+    for size in draw.integers(2, 13, 60):
+        rows = draw.integers(0, frame.height, size)
+        assert model.predict(frame[rows]).equals(alone[rows])
 
 
 def test_a_fraction_among_percentages_gets_no_risk(model):

@@ -154,7 +154,7 @@ def _texts(source: Source, name: str) -> pl.Series:
 def _with_empty_cells(numbers: np.ndarray, source: Source, table: Dataset, wanted: Definition) -> np.ndarray:
     """Fill in the cells that hold nothing at all, where the user said what that means."""
     answers = {key: own for key, own in wanted.answers.items() if key.startswith(EMPTY)}
-    if set(answers.values()) <= {UNKNOWN}:
+    if set(answers.values()) <= {UNKNOWN} or not np.isnan(numbers).any():
         return numbers
     texts = _texts(source, wanted.name)
     empty, numbers = texts.str.strip_chars().fill_null("").is_in(["", "NaN"]).to_numpy(), numbers.copy()

@@ -192,8 +192,10 @@ def coded(
     values: np.ndarray, codes: tuple[str, ...], ranges: Sequence[tuple[float, float]] = ()
 ) -> np.ndarray:
     """Which numbers are among the missing codes, or in a range of them."""
-    texts = pl.Series(codes, dtype=pl.String).str.replace(r",(\d\d?)$", ".$1")
-    found = np.isin(values, texts.cast(pl.Float64, strict=False).drop_nulls().to_numpy())
+    found = np.zeros(len(values), bool)
+    if codes:
+        texts = pl.Series(codes, dtype=pl.String).str.replace(r",(\d\d?)$", ".$1")
+        found = np.isin(values, texts.cast(pl.Float64, strict=False).drop_nulls().to_numpy())
     for low, high in ranges:
         found |= (values >= low) & (values <= high)
     return found

@@ -49,12 +49,17 @@ class _Column:
 
     @classmethod
     def of(cls, column: TypedColumn, rows: np.ndarray) -> "_Column":
-        cells = column.cells.gather(rows)
-        places = cells.to_physical().rank("dense").cast(pl.Int32).fill_null(0).to_numpy() - 1
-        counts, values = np.bincount(places + 1)[1:], cells.drop_nulls().unique()
-        numbers = values.sort().cast(pl.Float64).to_numpy() if column.kind == "number" else None
-        is_sex = 2 <= len(values) <= 4 and bool(
-            _SEX.fullmatch(unusable.spoken(column.name)) or {str(value).lower() for value in values} in _SEXES
+        cells, numbers = column.cells.gather(rows), None
+        if column.kind == "number":
+            values, found = np.unique(cells.drop_nulls().to_numpy(), return_inverse=True)
+            numbers, places = values.astype(float), np.full(len(cells), -1)
+            places[cells.is_not_null().to_numpy() if cells.has_nulls() else slice(None)] = found
+        else:
+            places = cells.to_physical().rank("dense").cast(pl.Int32).fill_null(0).to_numpy() - 1
+        counts = np.bincount(places + 1)[1:]
+        is_sex = 2 <= len(counts) <= 4 and bool(
+            _SEX.fullmatch(unusable.spoken(column.name))
+            or (numbers is None and {str(value).lower() for value in cells.drop_nulls().unique()} in _SEXES)
         )
         return cls(column.name, places, counts, numbers, column.kind == "date", is_sex)
 
