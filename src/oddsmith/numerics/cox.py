@@ -17,17 +17,22 @@ def cox_fit(
 ) -> tuple[np.ndarray, float]:
     """The coefficients of `x`, which is (columns, rows), and their likelihood-ratio statistic."""
     failures = np.bincount(steps, weights * failed)
-    times, observed = np.flatnonzero(failures), x @ (weights * failed)
+    observed = x @ (weights * failed)
+    # Only the times of failure count. Rows are put in order of the last one that they lasted until.
+    last = (np.cumsum(failures > 0) - 1).take(steps)
+    rows = np.flatnonzero((last >= 0) & (weights > 0))
+    rows = rows[np.argsort(-last.take(rows))]
+    x, weights, failures = x.take(rows, axis=1), weights.take(rows), failures[failures > 0][::-1]
+    sizes = np.bincount(last.take(rows))[::-1]
+    starts = np.cumsum(sizes) - sizes
     slopes, likelihoods = np.zeros(len(x)), []
     for _ in range(MOST_STEPS):
         relative = weights * np.exp(slopes @ x)
-        at_risk = risk_set_sums(steps, relative)[times]
-        likelihoods.append(slopes @ observed - failures[times] @ np.log(at_risk))
-        hazard = np.zeros(len(failures))
-        hazard[times] = failures[times] / at_risk
-        expected = relative * np.cumsum(hazard).take(steps)
-        means = np.array([risk_set_sums(steps, relative * column)[times] for column in x]) / at_risk
-        information = (x * expected) @ x.T - (means * failures[times]) @ means.T + RIDGE * np.eye(len(x))
+        at_risk = np.add.reduceat(relative, starts).cumsum()
+        likelihoods.append(slopes @ observed - failures @ np.log(at_risk))
+        expected = relative * np.repeat((failures / at_risk)[::-1].cumsum()[::-1], sizes)
+        means = np.add.reduceat(x * relative, starts, axis=1).cumsum(axis=1) / at_risk
+        information = (x * expected) @ x.T - (means * failures) @ means.T + RIDGE * np.eye(len(x))
         step = np.linalg.solve(information, observed - x @ expected - RIDGE * slopes)
         slopes += step / max(np.abs(step @ x).max() / 3, 1.0)
         if np.abs(step).max() < 1e-3:
