@@ -65,7 +65,7 @@ def test_the_card_says_how_to_work_it_out(opened, model):
 
 def test_the_query_needs_only_the_derived_column(model):
     query, table = render(model, "sql"), simulated().head(20)
-    assert TITLE in query and f"-- The table needs the column bmi. {WORKING}.\n" in query
+    assert TITLE in query and f"-- The table needs the column bmi. {WORKING}.\n-- There ^ is a power" in query
     with closing(sqlite3.connect(":memory:")) as database:
         database.execute("CREATE TABLE patients (bmi)")
         database.executemany("INSERT INTO patients VALUES (?)", table.select("bmi").rows())
@@ -74,7 +74,7 @@ def test_the_query_needs_only_the_derived_column(model):
 
 def test_the_workbook_and_the_printed_list_name_the_horizon(cli, model, tmp_path):
     model.save(tmp_path / "model.json")
-    simulated().select("height", "weight").write_csv(tmp_path / "new.csv")
+    simulated().select("height", "weight", "years", "stands_for").write_csv(tmp_path / "new.csv")
     cli("export", tmp_path, "--to", "xlsx", "--rows", 2, "--out", tmp_path / "book.xlsx")
     book = openpyxl.load_workbook(tmp_path / "book.xlsx")
     assert (book["Patients"]["A1"].value, book["Patients"]["E5"].value) == (TITLE, "bmi")
@@ -82,5 +82,16 @@ def test_the_workbook_and_the_printed_list_name_the_horizon(cli, model, tmp_path
 
     told = cli("predict", tmp_path, tmp_path / "new.csv", "--top", 1, "--out", tmp_path / "list.xlsx").err
     listed = dict(zip(*openpyxl.load_workbook(tmp_path / "list.xlsx").active.values, strict=True))
-    assert "relapse by 5 years" in told
+    assert "relapse by 5 years" in told and "years" not in listed
     assert listed[TITLE] == approx(model.predict(simulated().select("bmi"))["risk"].max())
+
+
+def test_a_derived_condition_is_read_as_sqlite_writes_it():
+    table, condition = simulated().select("weight", "ending"), "weight > 75"
+    options = {"event": "1", "model": "logistic", "compare": "none", "folds": 2, "bootstrap": 0}
+    model = om.fit(table, "ending", derive={"heavy": condition}, predictors="heavy", **options).model
+    with closing(sqlite3.connect(":memory:")) as database:
+        database.execute("CREATE TABLE raw (weight)")
+        database.executemany("INSERT INTO raw VALUES (?)", table.select("weight").rows())
+        database.execute(f"CREATE VIEW patients AS SELECT {condition} AS heavy FROM raw")
+        assert_matches_predict(model, table, [row[-1] for row in database.execute(render(model, "sql"))])

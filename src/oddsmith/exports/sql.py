@@ -56,11 +56,7 @@ def render(model: ModelFile, options: SqlOptions) -> str:
         f"{wording.subject(model)}.",
         wording.provenance(model),
         *wording.caveats(model),
-        *(
-            f"The table needs the column {column.name}. {working}."
-            for column in model.inputs
-            if (working := wording.working(model, column))
-        ),
+        *_derived(model),
         f"The event is predicted where {next(iter(wanted))} >= {model.threshold!r}.",
         "It is NULL where a level is unknown, a number is unreadable or implausible, or too much is missing.",
     ]
@@ -290,6 +286,13 @@ class Query:
         )
         test = f"NOT EXISTS (SELECT {names} FROM {source} AS theirs, (SELECT {ours}) AS ours WHERE 1 = 0)"
         return f"{_comment([remark])}WHERE {test}"
+
+
+def _derived(model: ModelFile) -> list[str]:
+    workings = {column.name: wording.working(model, column) for column in model.inputs}
+    needed = [f"The table needs the column {name}. {text}." for name, text in workings.items() if text]
+    warning = "There ^ is a power, 7 / 2 is 3.5 and texts match in any case. Your database's SQL may differ."
+    return [*needed, warning] if needed else []
 
 
 def _free(name: str, taken: set[str]) -> str:

@@ -16,7 +16,7 @@ from oddsmith.methods.training import Fit
 from oddsmith.model.inputs import CategoricalInput, Input, NumericInput
 from oddsmith.model.terms import Term
 from oddsmith.numerics.quantiles import median
-from oddsmith.tables.cells import FEWEST_TO_QUOTE, plain_number
+from oddsmith.tables.cells import FEWEST_TO_QUOTE, level_key, plain_number
 
 LONGEST_COUNT = 20
 """Whole numbers in a range this short are counts or scores, which are rounded by ones."""
@@ -194,6 +194,9 @@ def _levels(column: Categorical, frame: Frame, rule: LevelRule, common: dict[str
     grouping = learn_grouping(column, frame.y, np.ones(frame.rows))
     pooled = dict.fromkeys(column.pooled, column.levels[-1])
     codes = {code: pooled.get(level, level) for code, level in rule.aliases.items()}
+    if (by_key := {level_key(level): level for level in column.levels}).keys() == {"false", "true"}:
+        # SQLite, among others, has no other way to write a condition's answer.
+        codes = {"0": by_key["false"], "1": by_key["true"]} | codes
     return CategoricalInput(
         **common,
         levels=column.levels,

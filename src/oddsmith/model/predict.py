@@ -159,7 +159,8 @@ def _scored(
 def _to_print(model: ModelFile, patients: Patients, by: str | None) -> list[str]:
     """The first columns that the model does not read, since those tend to say who the patient is."""
     names = patients.cells.columns
-    known = {*patients.inputs.values(), *matching(model.outcome, names), *matching(by or "", names)}
+    roles = [model.outcome, by, model.horizon and model.horizon.follow_up]
+    known = {*patients.inputs.values(), *(name for role in roles if role for name in matching(role, names))}
     return ([name for name in names if name not in known] or names)[:PRINTED_COLUMNS]
 
 
