@@ -12,7 +12,14 @@ from oddsmith.methods.sandwich import covariance_and_df, errors_named, is_robust
 from oddsmith.methods.training import Training
 from oddsmith.metrics.estimate import Z95, two_sided_p
 from oddsmith.numerics.firth import Profile
-from oddsmith.numerics.inference import barnard_rubin_df, chi_square_p, hotelling_p, rubin, wald_tests
+from oddsmith.numerics.inference import (
+    barnard_rubin_df,
+    chi_square_p,
+    hotelling_p,
+    rubin,
+    t_limits,
+    wald_tests,
+)
 from oddsmith.numerics.newton import maximum_likelihood
 from oddsmith.numerics.separation import splits_outcome
 from oddsmith.threads import parallel_map
@@ -48,11 +55,11 @@ def infer(training: Training, fits: Sequence[Estimated], coefficients: np.ndarra
     elif pooled:
         method = "Wald, pooled by Rubin's rules"
         share = np.einsum("ij,ij->i", units @ between, units) / se**2
-        low, high, p = _t_limits(
+        low, high, p = t_limits(
             natural, se, barnard_rubin_df(share, len(fits), df.clip(max=problem.weights.sum() - problem.size))
         )
     elif np.isfinite(df).all():
-        method, (low, high, p) = "Wald", _t_limits(natural, se, df)
+        method, (low, high, p) = "Wald", t_limits(natural, se, df)
     else:
         method, low, high = "Wald", natural - Z95 * se, natural + Z95 * se
         p = np.array([two_sided_p(z) for z in natural / se])
@@ -77,10 +84,6 @@ def infer(training: Training, fits: Sequence[Estimated], coefficients: np.ndarra
                 TermTest(inputs, size, float(wald), float(wald_p), ratio, chi_square_p(ratio, size))
             )
     return details
-
-
-def trusted_covariance(training: Training, fit: Estimated) -> np.ndarray:
-    return covariance_and_df(training, fit)[0]
 
 
 def separating_columns(fit: Estimated) -> list[str]:
@@ -119,15 +122,6 @@ def _profile_limits(profile: Profile, contrasts: np.ndarray, *, worthwhile: bool
         )
 
     return np.array(parallel_map(one, list(contrasts), worthwhile=worthwhile)).T
-
-
-def _t_limits(
-    estimates: np.ndarray, se: np.ndarray, df: np.ndarray
-) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    from scipy.special import stdtr, stdtrit
-
-    margin = stdtrit(df, 0.975) * se
-    return estimates - margin, estimates + margin, 2 * stdtr(df, -np.abs(estimates / se))
 
 
 def _likelihood_ratios(fit: Estimated, profile: Profile | None) -> dict[int, float]:

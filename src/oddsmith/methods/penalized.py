@@ -11,7 +11,7 @@ from oddsmith.methods.details import Details
 from oddsmith.methods.logistic import logistic
 from oddsmith.methods.regression import Regression, lay_out
 from oddsmith.methods.training import Fit, Training
-from oddsmith.methods.tuning import penalty_step, tune_penalty
+from oddsmith.methods.tuning import tune_penalty
 from oddsmith.numerics.inference import variances
 from oddsmith.numerics.penalties import penalised_path
 
@@ -47,7 +47,8 @@ def penalized(training: Training, *, lasso: bool) -> Fit:
         f"{'lasso' if lasso else 'ridge'}-penalised likelihood (lambda {chosen:.3g})", tuning=tuning
     )
     if training.final:
-        details.parameters, details.steps = len(sd) - 1, [penalty_step(tuning, chosen)]
+        how = "chosen by inner cross-validation on log loss" if tuning else f"fixed at {chosen:g}"
+        details.parameters, details.steps = len(sd) - 1, [f"The penalty was {how}."]
         details.coefficients = coefficient_table(regression.layout, coefficients)
         if not coefficients[1:].any():
             details.notes.append("The penalty removed every predictor: every patient gets the base rate.")

@@ -14,6 +14,7 @@ from oddsmith.methods.notes import named
 from oddsmith.methods.smooth_errors import Errors
 from oddsmith.methods.training import Training
 from oddsmith.numerics.evidence import RidgeFit
+from oddsmith.numerics.inference import t_limits
 
 CURVE_POINTS = 60
 CONTRAST_CELLS = 1 << 22
@@ -34,8 +35,6 @@ _Rows = tuple[list[tuple[str, str | None, str, str | None, tuple[str, str | None
 def describe(
     training: Training, patterns: Patterns, layout: SmoothLayout, fit: RidgeFit, intercept: float
 ) -> Details:
-    from scipy.special import stdtr, stdtrit
-
     errors = Errors(training, patterns, layout, fit)
 
     def measure(contrasts: _Contrasts) -> tuple[np.ndarray, ...]:
@@ -49,9 +48,7 @@ def describe(
             parts.append(errors.of(whole))
         estimates = (contrasts.values * fit.coefficients.take(contrasts.positions)).sum(axis=1)
         se = np.concatenate(parts)
-        margin = stdtrit(errors.df, 0.975) * se
-        p = 2 * stdtr(errors.df, -np.abs(estimates) / se.clip(1e-300))
-        return estimates, se, estimates - margin, estimates + margin, p
+        return estimates, se, *t_limits(estimates, se, errors.df)
 
     table = [
         Coefficient(column, level, kind, *figures, *against)  # type: ignore[arg-type]

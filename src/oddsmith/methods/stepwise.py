@@ -7,7 +7,6 @@ import numpy as np
 
 from oddsmith.encoding.derived import with_interactions
 from oddsmith.methods.details import Collinearity, PathStep
-from oddsmith.methods.inference import trusted_covariance
 from oddsmith.methods.logistic import conclude
 from oddsmith.methods.notes import named
 from oddsmith.methods.options import MethodOptions
@@ -20,7 +19,7 @@ from oddsmith.methods.regression import (
     set_up,
     whole_table_start,
 )
-from oddsmith.methods.sandwich import is_robust
+from oddsmith.methods.sandwich import covariance_and_df, is_robust
 from oddsmith.methods.training import Fit, Training, Trial
 from oddsmith.metrics.classification import Confusion
 from oddsmith.numerics.inference import centred, generalised_vifs, wald_tests
@@ -166,7 +165,7 @@ def _eliminate(training: Training, full: Estimated) -> list[_Step]:
         last = path[-1]
         regression, everything = last.fit.regression, np.arange(last.fit.regression.problem.size)
         wald, p = wald_tests(
-            last.fit.solution.coefficients, trusted_covariance(training, last.fit), candidates
+            last.fit.solution.coefficients, covariance_and_df(training, last.fit)[0], candidates
         )
         if by_aic:
             aics = _aics_without(candidates, wald, last.fit, training)

@@ -14,12 +14,6 @@ WORSE_IN_A_ROW = 4
 Path = Callable[[Regression], Iterator[np.ndarray]]
 
 
-def penalty_step(tuning: Tuning | None, penalty: float | None) -> str:
-    if tuning:
-        return "The penalty was chosen by inner cross-validation on log loss."
-    return f"The penalty was fixed at {penalty:g}."
-
-
 def tune_penalty(
     training: Training, regression: Regression, penalties: Sequence[float], path: Path
 ) -> Tuning:

@@ -6,9 +6,9 @@ from oddsmith.encoding.base import numeric_columns
 from oddsmith.encoding.columns import Numeric
 from oddsmith.encoding.derived import with_curves, with_interactions
 from oddsmith.methods.details import EffectCurve
-from oddsmith.methods.inference import trusted_covariance
 from oddsmith.methods.logistic import conclude
 from oddsmith.methods.regression import Estimated, estimate, set_up
+from oddsmith.methods.sandwich import covariance_and_df
 from oddsmith.methods.training import Fit, Training
 from oddsmith.metrics.estimate import Z95
 from oddsmith.numerics.quantiles import quantiles
@@ -31,7 +31,7 @@ def unpenalised_splines(training: Training) -> Fit:
 
 def _curves(training: Training, fit: Estimated) -> list[EffectCurve]:
     layout, curves = fit.regression.layout, []
-    covariance = trusted_covariance(training, fit)
+    covariance, _ = covariance_and_df(training, fit)
     for term, positions in layout.terms().items():
         column = layout.frame.columns[term]
         if not isinstance(column, Numeric) or not len(column.knots):

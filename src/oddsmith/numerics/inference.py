@@ -39,6 +39,16 @@ def wald_tests(
     return np.array(statistics), chdtrc([len(one) for one in sets], statistics)
 
 
+def t_limits(
+    estimates: np.ndarray, se: np.ndarray, df: np.ndarray | float
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The lower and upper 95% limits, and the two-sided p-values."""
+    from scipy.special import stdtr, stdtrit
+
+    margin = stdtrit(df, 0.975) * se
+    return estimates - margin, estimates + margin, 2 * stdtr(df, -np.abs(estimates) / se.clip(1e-300))
+
+
 def cluster_robust(
     covariance: np.ndarray, score_products: np.ndarray, clusters: int, rows: float
 ) -> np.ndarray:

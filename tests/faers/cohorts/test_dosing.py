@@ -57,7 +57,8 @@ DOUBTFUL = {
 
 def test_clear_text_is_read_and_doubtful_text_is_a_gap():
     expected = CLEAR | DOUBTFUL
-    assert {text: tuple(read) for text, *read in read_dose_text(pl.Series(list(expected))).rows()} == expected
+    stated = read_dose_text(pl.Series(list(expected))).select("text", "dose_ug", "frequency")
+    assert {text: tuple(read) for text, *read in stated.rows()} == expected
 
 
 @pytest.mark.parametrize(

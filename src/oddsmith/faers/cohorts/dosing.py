@@ -88,12 +88,10 @@ def _meaning(token: str) -> _Token:
 
 
 def read_dose_text(texts: pl.Series) -> pl.DataFrame:
-    """Each `text` of these distinct ones, with the `dose_ug` and `frequency` that it states beyond doubt."""
-    return _read(texts).select("text", "dose_ug", "frequency")
+    """Each `text` of these distinct ones, with the `dose_ug` and `frequency` that it states beyond doubt.
 
-
-def _read(texts: pl.Series) -> pl.DataFrame:
-    """Also all the `masses`, `relative` doses and `frequencies` that each text mentions, in doubt or not."""
+    Also all the `masses`, `relative` doses and `frequencies` that it mentions, in doubt or not.
+    """
     tidy = (
         pl.col("text")
         .str.replace_many(["µ", "μ", "²"], ["u", "u", "2"])
@@ -150,7 +148,7 @@ def read_regimens(rows: pl.DataFrame) -> pl.DataFrame:
         coded_dose=pl.when(micrograms.is_finite() & (micrograms > 0)).then(micrograms),
         coded_frequency=codes.by_row(pl.Series(map(read_code, codes.texts), dtype=pl.Categorical)),
     )
-    read = _read(texts.texts)
+    read = read_dose_text(texts.texts)
     stated = read.select("dose_ug", pl.col("frequency").cast(pl.Categorical))
     regimens = coded.with_columns(map(texts.by_row, stated))
     regimens = regimens.hstack(_conflicts(coded.with_columns(text=texts.cells.to_physical()), read))

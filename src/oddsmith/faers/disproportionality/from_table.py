@@ -22,9 +22,10 @@ def plain_tables(path: Path, options: SignalOptions) -> CaseTables:
         pl.col("report").is_null() & pl.any_horizontal(pl.all().is_not_null())
     ).height:
         raise InputError(f"{path} has {unnumbered:,} rows with no {headings[0]!r}. Give each row its report.")
-    rows = rows.drop_nulls("report").with_columns(
-        _one_spelling(rows["name"].filter(rows["report"].is_not_null())),
-        _one_spelling(rows["reaction"].filter(rows["report"].is_not_null())),
+    rows = rows.drop_nulls("report")
+    rows = rows.with_columns(
+        _one_spelling(rows["name"]),
+        _one_spelling(rows["reaction"]),
         case=pl.col("report").rank("dense") - 1,
     )
     for name, heading in zip(covariates, options.covariates, strict=True):
