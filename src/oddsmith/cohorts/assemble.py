@@ -24,7 +24,7 @@ from oddsmith.encoding.levels import FEWEST_ROWS_OF_A_LEVEL, pool_rare_levels
 from oddsmith.errors import InputError
 from oddsmith.faers.flow import caveats, read_flow
 from oddsmith.findings import Choice, Finding, Unsettled, first_choices, merged, raise_stops, unsettled
-from oddsmith.inputs.dataset import Dataset
+from oddsmith.inputs.dataset import THREADED_ROWS, Dataset
 from oddsmith.tables.formats import open_source
 from oddsmith.tables.names import counted, listed
 from oddsmith.tables.source import Source
@@ -95,7 +95,11 @@ def _assemble(found: Review, outcome: Outcome) -> Cohort:
     options, used = found.options, _rows_used(found, outcome)
     table = found.table.filter(used)
     typed = [table.columns[name] for name in found.predictors]
-    columns = parallel_map(lambda c: encode_series(c.cells, c.name, ordered=c.ordered), typed)
+    columns = parallel_map(
+        lambda c: encode_series(c.cells, c.name, ordered=c.ordered),
+        typed,
+        worthwhile=table.rows >= THREADED_ROWS,
+    )
     columns = with_choices(columns, options.bands, options.reference)
     columns = [pool_rare_levels(c) if isinstance(c, Categorical) and not c.bins else c for c in columns]
     for name in options.keep:

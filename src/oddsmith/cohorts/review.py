@@ -23,7 +23,7 @@ from oddsmith.cohorts.rare_text import without_rare_text, without_rare_wordings
 from oddsmith.cohorts.roles import Excluded, Role
 from oddsmith.cohorts.shaping import Shaped, shape
 from oddsmith.findings import Choice, Finding, Unsettled
-from oddsmith.inputs.dataset import Dataset
+from oddsmith.inputs.dataset import THREADED_ROWS, Dataset
 from oddsmith.inputs.hints import hints_of
 from oddsmith.inputs.read import learn_table
 from oddsmith.model.derivations import raw_columns, steps_to
@@ -93,7 +93,11 @@ def review(source: Source, given: TableOptions) -> Review:
     shown = {
         name: table.columns[name] for name in (*options.subgroups, options.sites, *sources) if name
     } | shown
-    usable = parallel_map(lambda column: without_rare_text(column, grouping.patients), list(shown.values()))
+    usable = parallel_map(
+        lambda column: without_rare_text(column, grouping.patients),
+        shown.values(),
+        worthwhile=table.rows >= THREADED_ROWS,
+    )
     tallies |= tallies_of(
         [column for column in usable if column.cells is not table.columns[column.name].cells], y
     )

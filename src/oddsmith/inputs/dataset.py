@@ -14,6 +14,8 @@ from oddsmith.tables.distinct import Distinct
 from oddsmith.tables.names import listed
 
 Kind = Literal["number", "category", "date", "text"]
+THREADED_ROWS = 15_000
+"""In a shorter table, handing columns to threads costs more than it saves."""
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,7 @@ import polars as pl
 
 from oddsmith.errors import OddsmithWarning
 from oddsmith.findings import raise_stops
-from oddsmith.inputs.dataset import Dataset, TypedColumn, with_unread
+from oddsmith.inputs.dataset import THREADED_ROWS, Dataset, TypedColumn, with_unread
 from oddsmith.inputs.gather import gather
 from oddsmith.inputs.hints import Hints, hints_of
 from oddsmith.inputs.learn import learn_column
@@ -68,8 +68,9 @@ def learn_table(
     `patients` numbers each row's patient, so that text is rare by its patients and not by its rows.
     """
     raw = gather(source, hints, options.decimal)
+    each = parallel_stream if raw and len(raw[0][0]) >= THREADED_ROWS else map
     # Each column's raw cells are let go as soon as it is typed.
-    columns = list(parallel_stream(lambda pair: learn_column(*pair, patients), (raw.pop(0) for _ in hints)))
+    columns = list(each(lambda pair: learn_column(pair[0], pair[1], patients), (raw.pop(0) for _ in hints)))
     if not options.decimal and any(column.hints.marks.decimal == "comma" for column in columns):
         source.tell("decimal_commas", "Commas in numbers were read as decimal marks.")
     return Dataset(source.name, {column.name: column for column in columns}, source.notes)

@@ -14,7 +14,7 @@ import polars as pl
 from oddsmith.cohorts.guards.follow_up import horizon, is_follow_up
 from oddsmith.cohorts.guards.tally import Tally, auc, tally_of
 from oddsmith.findings import Choice, Finding
-from oddsmith.inputs.dataset import Dataset
+from oddsmith.inputs.dataset import THREADED_ROWS, Dataset
 from oddsmith.threads import parallel_map
 
 LEAK_AUC, RANKING_AUC, STRONG_AUC = 0.98, 0.95, 0.9
@@ -32,10 +32,11 @@ def leaks(
 ) -> Iterator[Finding]:
     if min(y.sum(), len(y) - y.sum()) < 5:
         return
-    aucs = dict(zip((t.name for t in tallies), parallel_map(_auc_of_values, tallies), strict=True))
+    each = parallel_map if len(y) >= THREADED_ROWS else map
+    aucs = dict(zip((t.name for t in tallies), each(_auc_of_values, tallies), strict=True))
     # Where many columns are strong, as in a panel of diagnostic tests, strength alone is no sign.
     panel = sum(STRONG_AUC <= own < LEAK_AUC for own in aucs.values()) > 3
-    found = parallel_map(lambda tally: _leak(tally, aucs[tally.name], panel), tallies)
+    found = each(lambda tally: _leak(tally, aucs[tally.name], panel), tallies)
     times = {tally.name: tally for tally in tallies if is_follow_up(tally)}
     signs = {name: how for name, how in zip(aucs, found, strict=True) if how}
     signs |= dict.fromkeys(times, "looks like a follow-up time, which the event cuts short")

@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 import polars as pl
 
-from oddsmith.inputs.dataset import TypedColumn
+from oddsmith.inputs.dataset import THREADED_ROWS, TypedColumn
 from oddsmith.tables.names import name_words
 from oddsmith.threads import parallel_map
 
@@ -48,7 +48,9 @@ class Tally:
 def tallies_of(columns: Sequence[TypedColumn], y: np.ndarray) -> dict[str, Tally]:
     """Of those that hold numbers or levels."""
     counted = parallel_map(
-        lambda c: tally_of(c.name, c.cells, y), [column for column in columns if column.rule]
+        lambda c: tally_of(c.name, c.cells, y),
+        [column for column in columns if column.rule],
+        worthwhile=len(y) >= THREADED_ROWS,
     )
     return {tally.name: tally for tally in counted}
 
