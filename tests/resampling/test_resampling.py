@@ -46,3 +46,11 @@ def test_a_balanced_sample_draws_from_the_training_rows_alone(seed):
     drawn = balanced_weights(y, weights, 20, rng)
     assert (drawn @ y, drawn @ ~y) == (20, 20)
     assert (drawn <= weights).all()
+
+
+def test_a_balanced_sample_keeps_what_rows_weigh_within_each_class():
+    y, weights = np.arange(40_000) < 10_000, np.tile([0.1, 0.9], 20_000)
+    drawn = balanced_weights(y, weights, 5000, generator(0))
+    for side in (y, ~y):
+        assert abs(drawn[side].sum() - 5000) < 1e-6
+        assert abs(drawn[side][::2].sum() / 5000 - 0.1) < 0.01

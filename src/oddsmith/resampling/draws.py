@@ -27,5 +27,6 @@ def balanced_weights(
     for rows in (np.flatnonzero(y & (weights > 0)), np.flatnonzero(~y & (weights > 0))):
         copies = np.ceil(weights[rows]).astype(np.int64)
         drawn = rng.multivariate_hypergeometric(copies, min(per_class, copies.sum()), method="count")
-        result[rows] = drawn * (per_class / drawn.sum())
+        taken = drawn * (weights[rows] / copies)  # A weight of 1.5 is two rows of 0.75.
+        result[rows] = taken * (per_class / taken.sum())
     return result
