@@ -231,3 +231,17 @@ def test_a_model_of_no_terms_has_an_equation_but_no_nomogram():
     model = samples.model_of([], [])
     assert by_hand(model, {}) == -1.25
     assert nomogram.blocks(model) == []
+
+
+def test_zero_and_one_read_no_and_yes_as_in_the_tables():
+    ends = {"low": 0, "high": 1, "plausible_low": 0, "plausible_high": 1, "median": 0}
+    inputs = [samples.number("smokes").model_copy(update=ends), samples.category("fed", ["false", "true"])]
+    terms = [
+        LinearTerm(inputs=["smokes"], center=0, slope=0.8),
+        LevelsTerm(inputs=["fed"], effects=[0, -0.4], average=0),
+    ]
+    model = samples.model_of(inputs, terms)
+    assert equation.written_out(model)[1:] == ["+ 0.8 × [smokes = yes]", "- 0.4 × [fed = yes]"]
+    assert [row.cells for row in equation.blocks(model)[3].groups[1].rows] == [["no", "0"], ["yes", "0.8"]]
+    assert rulers(model)["smokes"] == pytest.approx({"no": 0, "yes": 100})
+    assert rulers(model)["fed"] == pytest.approx({"no": 50, "yes": 0})

@@ -6,6 +6,7 @@ from oddsmith.report.text import DASH, HIDDEN, measure
 from oddsmith.study.results import ExternalResults, ModelResults, Results
 
 NO_YES = {"0": "no", "1": "yes", "false": "no", "true": "yes"}
+YES_NO_CODES = ({"0", "1"}, {"false", "true"})
 FROM_TRAINING = "Said of the model on its training patients"
 SIMULATED = "Simulated data: these are not real patients, nor evidence about any."
 
@@ -53,7 +54,7 @@ def yes_no_columns(results: Results) -> set[str]:
     for row in results.table_one:
         if row.kind == "level":
             values.setdefault(row.column, set()).add(row.level)
-    return {column for column, own in values.items() if own in ({"0", "1"}, {"false", "true"})}
+    return {column for column, own in values.items() if own in YES_NO_CODES}
 
 
 def level(value: str | None, yes_no: bool) -> str:

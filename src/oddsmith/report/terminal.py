@@ -180,7 +180,7 @@ def _score(model: ModelFile) -> Iterator[RenderableType]:
     rows = [
         Row([text.shorten(f"{equation.title(model, term)}: {answer}", SCREEN_WIDTH - 10), str(points)])
         for question, term in zip(card.questions, model.terms, strict=True)
-        for answer, points in question.answers
+        for answer, points in equation.answers(question)
         if points
     ]
     yield _grid(Table("", ["The score", "Points"], rows))

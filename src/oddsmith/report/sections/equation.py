@@ -7,7 +7,7 @@ from itertools import pairwise, product
 import numpy as np
 
 from oddsmith.exports import wording
-from oddsmith.exports.points import build_card
+from oddsmith.exports.points import Question, build_card
 from oddsmith.model.inputs import NumericInput
 from oddsmith.model.schema import ModelFile
 from oddsmith.model.terms import (
@@ -19,7 +19,7 @@ from oddsmith.model.terms import (
     SplineTerm,
     Term,
 )
-from oddsmith.report import text
+from oddsmith.report import names, text
 from oddsmith.report.document import Block, Formula, Group, Paragraph, Points, Row, Table
 
 HEADER = ("Where", "Add to S")
@@ -42,6 +42,8 @@ def blocks(model: ModelFile) -> list[Block]:
         and "x is the predictor's value.",
         any(term.kind == "interaction" for term in model.terms)
         and "Under two names, x is the first and z the second.",
+        any(is_yes_no(model, name) for term in model.terms if term.inputs[1:] for name in term.inputs)
+        and "There, no is 0 and yes is 1.",
         any(isinstance(term, NumberTerm) and term.clip for term in model.terms)
         and "min(max(x, a), b) holds x between a and b, and ln is the natural logarithm.",
         any(column.kind == "categorical" and column.aliases for column in model.inputs)
@@ -76,14 +78,19 @@ def is_score(model: ModelFile) -> bool:
     return model.name == "points"
 
 
+def answers(question: Question) -> list[tuple[str, int]]:
+    yes_no = {answer for answer, _ in question.answers} in names.YES_NO_CODES
+    return [(names.level(answer, yes_no), points) for answer, points in question.answers]
+
+
 def _score(model: ModelFile) -> list[Block]:
     """A point score is its items and the risk of each total."""
     card, noun = build_card(model), wording.noun(model)
     groups = []
     for question, term in zip(card.questions, model.terms, strict=True):
         blank = "cannot be scored" if question.blank is None else question.blank
-        answers = [*question.answers, (wording.blank(question.column), blank)]
-        groups.append(Group(title(model, term), [Row([answer, str(points)]) for answer, points in answers]))
+        rows = [*answers(question), (wording.blank(question.column), blank)]
+        groups.append(Group(title(model, term), [Row([answer, str(points)]) for answer, points in rows]))
     totals = [
         Row(
             [
@@ -109,7 +116,8 @@ def written_out(model: ModelFile) -> list[str]:
     for term in model.terms:
         name = model.input(term.inputs[0]).label or term.inputs[0]
         if isinstance(term, LinearTerm):
-            parts.append((term.slope, _less(_tamed(term, _left_to_right(name)), term.center)))
+            x = f"[{name} = yes]" if is_yes_no(model, term.inputs[0]) else _left_to_right(name)
+            parts.append((term.slope, _less(_tamed(term, x), term.center)))
         elif isinstance(term, LevelsTerm):
             conditions = (f"[{name} = {level}]" for level in levels(model, term.inputs[0]))
             parts += zip(term.effects, conditions, strict=True)
@@ -135,7 +143,21 @@ def title(model: ModelFile, term: Term) -> str:
 
 def levels(model: ModelFile, name: str) -> tuple[str, ...]:
     column = model.input(name)
-    return column.levels if column.kind == "categorical" else ()
+    own = column.levels if column.kind == "categorical" else ()
+    return tuple(names.level(level, set(own) in names.YES_NO_CODES) for level in own)
+
+
+def is_yes_no(model: ModelFile, name: str) -> bool:
+    """Whether it is a number that is only ever 0 or 1."""
+    column = model.input(name)
+    return column.kind == "numeric" and (column.low, column.high) == (0, 1) and wording.is_two_valued(column)
+
+
+def no_and_yes(model: ModelFile, term: Term) -> list[tuple[float, str]]:
+    """What each adds, for a term of one such number; otherwise nothing."""
+    if term.inputs[1:] or not is_yes_no(model, term.inputs[0]):
+        return []
+    return list(zip(term.contribution({term.inputs[0]: np.arange(2.0)}).tolist(), ("no", "yes"), strict=True))
 
 
 def bin_labels(term: BinsTerm) -> list[str]:
@@ -156,6 +178,9 @@ def _rows(model: ModelFile, term: Term) -> Iterator[Row]:
 
 
 def _parts(model: ModelFile, term: Term) -> Iterator[tuple[str, str]]:
+    if effects := no_and_yes(model, term):
+        yield from ((answer, _number(effect)) for effect, answer in effects)
+        return
     match term:
         case LinearTerm():
             yield "any x", f"{_number(term.slope)} × {_less(_tamed(term, 'x'), term.center)}"

@@ -14,7 +14,7 @@ from oddsmith.model.terms import BinsTerm, InteractionTerm, NumberTerm, Term
 from oddsmith.report import text
 from oddsmith.report.charts import BLUE, RULE, Axis, Line, Mark, Pen, Words, round_values, uprights
 from oddsmith.report.document import Block, Group, Paragraph, Row, Table
-from oddsmith.report.sections.equation import bin_labels, is_score, levels, title
+from oddsmith.report.sections.equation import bin_labels, is_score, is_yes_no, levels, no_and_yes, title
 
 AXIS = Axis("", -7, 107, [(points, "") for points in range(0, 101, 10)])
 LETTER = 1.3
@@ -126,7 +126,7 @@ def _rulers(model: ModelFile, term: Term) -> Iterator[Ruler]:
         yield Ruler(name, [], (corners.min(), corners.max()))
         return
     if isinstance(term, BinsTerm):
-        yield _named(name, list(zip(term.effects, bin_labels(term), strict=True)))
+        yield _named(name, no_and_yes(model, term) or list(zip(term.effects, bin_labels(term), strict=True)))
     elif len(term.inputs) == 1:
         yield from _along(model, term, name, term.inputs[0], {})
     else:
@@ -145,8 +145,9 @@ def _along(model: ModelFile, term: Term, name: str, free: str, held: dict[str, f
         return term.contribution({free: np.asarray(values), **fixed})
 
     column = model.input(free)
-    if column.kind == "categorical":
-        yield _named(name, list(zip(effects(range(len(column.levels))).tolist(), column.levels, strict=True)))
+    if column.kind == "categorical" or is_yes_no(model, free):
+        answers = levels(model, free) or ("no", "yes")
+        yield _named(name, list(zip(effects(range(len(answers))).tolist(), answers, strict=True)))
         return
     clip, shift = (term.clip, term.log_shift) if isinstance(term, NumberTerm) else (None, None)
     first, last = clip or (column.low, column.high)
