@@ -5,7 +5,7 @@ import html
 import os
 import warnings
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Generic, Literal, TypeVar
 
@@ -64,6 +64,12 @@ class Study(Scorer, Generic[Kind]):
             drawn = drawing.files(self.results, self.model, wanted.figures)
             contents |= {f"figures/{name}": content for name, content in drawn.items()}
         return write_folder(Path(folder), contents, self._inputs)
+
+    def with_data_at(self, path: PathLike) -> "Study[Kind]":
+        """The same study, whose `study.toml` will look for the data file there, as after moving it."""
+        return replace(
+            self, _data_file=self._data_file and self._data_file | {"data": str(Path(path).absolute())}
+        )
 
     def html(self) -> str:
         """The report, as one offline page."""

@@ -1,6 +1,5 @@
 """What a job does in its own process."""
 
-from dataclasses import replace
 from pathlib import Path
 
 import oddsmith
@@ -13,10 +12,8 @@ from oddsmith.parallel import Progress
 
 def fit(upload: Upload, given: Given, out: Path, command: str, progress: Progress) -> None:
     study = oddsmith.fit(upload.path, progress=progress, **given)
-    if study._data_file:
-        # The copy will be deleted, so study.toml names the file where the command looks for it.
-        study = replace(study, _data_file=study._data_file | {"data": str(out.parent / upload.shown)})
-    _save(study, out, command, progress)
+    # The copy will be deleted, so study.toml names the file where the command looks for it.
+    _save(study.with_data_at(out.parent / upload.shown), out, command, progress)
 
 
 def validate(model: Path, upload: Upload, given: Given, out: Path, command: str, progress: Progress) -> None:
