@@ -223,9 +223,11 @@ def test_extrapolation_keeps_rows_that_would_be_dropped(clinic):
         pl.when(pl.int_range(400) < 9).then(20).otherwise("marker").alias("marker")
     )
     assert om.validate(model, far).results.data.rows_dropped == 9
-    results = om.validate(model, far, extrapolate=True).results
+    tested = om.validate(model, far, extrapolate=True)
+    results = tested.results
     assert results.data.rows_dropped == 0
     assert [f.column for f in results.findings if f.code == "extrapolation_kept"] == ["marker"]
+    assert "outside the training range in marker were scored" in tested.html()
 
 
 def test_cumulative_incidence_and_the_length_of_follow_up_agree_with_r(rotterdam):
@@ -237,3 +239,31 @@ def test_cumulative_incidence_and_the_length_of_follow_up_agree_with_r(rotterdam
     assert share == approx([from_r("mgus")["aalen_johansen"]], abs=1e-9)
     # Quantiles of survival::survfit, with censoring as the event.
     assert list(vars(rotterdam.results.follow_up.median).values()) == approx([9.1, 7.2, 11.0], abs=0.05)
+
+
+def test_an_updated_model_says_what_it_was_updated_to(clinic):
+    rows = clinic.select(
+        "marker", load=pl.col("weight") + 9 * pl.col("marker"), days=400.0 + pl.col("height")
+    )
+    model = om.fit(rows[:450], "load", event_at_least=80, predictors="marker", **QUICK).model
+    updated = om.validate(model, rows[450:], event_at_least=70, update="intercept").updated_model
+    assert updated.outcome_phrase() == "load ≥ 70"
+    for own, seen in ((rows[450:], True), (rows[451:], False)):
+        assert ("calibrated on these patients" in str(om.validate(updated, own).results.verdict)) == seen
+    timed = om.validate(model, rows[450:], follow_up="days", horizon=401.7, update="intercept").updated_model
+    assert timed.horizon.time == 401.7 and timed.outcome_phrase().endswith("by 401.7 days")
+
+
+@pytest.mark.parametrize("given", [False, True])
+def test_a_raw_column_gives_no_small_count_away(clinic, given):
+    rows = clinic.with_columns(sex=pl.when(pl.int_range(900) < 7).then(pl.lit("Xq")).otherwise("sex"))
+    if given:
+        risk = "1 / (1 + exp(-marker - case when sex = 'F' then 1 else 0 end))"
+        model = om.validate(
+            rows, outcome="ill", risk=risk, update="slope", hide_counts_under=10
+        ).updated_model
+    else:
+        derive = {"female": "sex = 'F'"}
+        model = om.fit(rows, "ill", derive=derive, exclude="sex", hide_counts_under=10, **QUICK).model
+    [sex] = [column for column in model.raw_inputs if column.name == "sex"]
+    assert not np.isclose(sex.shares, 7 / 900).any()

@@ -94,3 +94,23 @@ def test_a_hidden_count_cannot_be_had_by_subtraction():
     assert [row.event.count is None for row in results.table_one] == [True, True, False]
     for rows in (results.subgroups, results.associations):
         assert [row.level for row in rows if row.events != row.events] == ["a", "b"]
+
+
+def test_a_model_that_was_fitted_openly_gives_no_count_away_in_validation():
+    model = om.fit(clinic(0), "y", model="logistic", compare="none", bootstrap=0).model
+    tested = om.validate(model, clinic(1), hide_counts_under=10, update="intercept")
+    assert model.events % 5 and model.input("flag").mean and model.input("dose").gap_share
+    assert tested.results.training_events == tested.updated_model.events == 5 * round(model.events / 5)
+    assert tested.updated_model.input("flag").mean == 0
+    small = [s for s in tested.results.shifts if s.column == "flag" or s.kind == "gap"]
+    assert small and all(not s.training > 0 or s.training * 610 >= 10 for s in small)
+
+
+def test_hiding_counts_does_not_narrow_the_intervals_of_grouped_rows():
+    visits = pl.concat([patients(300, 0).with_row_index("patient")] * 6)
+    widths = []
+    for under in (0, 10):
+        options = {"model": "logistic", "compare": "none", "bootstrap": 0, "hide_counts_under": under}
+        found = om.fit(visits, "y", group="patient", **options).results.validation["logistic"]["sensitivity"]
+        widths.append(found.high - found.low)
+    assert widths[1] == pytest.approx(widths[0], rel=0.05)

@@ -109,3 +109,28 @@ def test_drift_reaches_the_verdict_and_the_report():
     assert hidden["drift"]["undated"] is None and all(p["rows"] % 5 == 0 for p in hidden["drift"]["periods"])
     with pytest.raises(om.InputError, match="must hold dates"):
         om.validate(model, table[3000:], time="x")
+
+
+def test_expressions_may_read_the_patients_own_columns():
+    size = THEN["Patients"].height
+    more = {"Old score": np.arange(size) % 7, "drawn": 1 + np.arange(size) % 3, "ward": np.arange(size) % 4}
+    export = THEN | {"Patients": THEN["Patients"].with_columns(**more)}
+    design = {"where": "ward > 0", "derive": {"w": "1 / drawn"}, "weights": "w", "against": '"Old score" + 1'}
+    found = om.fit(export, recipe=RECIPE, **design, **QUICK)
+    table = cohort(export, RECIPE | {"keep": list(more)})
+    plain = om.fit(table, "outcome", predictors=list(RECIPE["predictors"]), **design, **QUICK)
+    assert found.model.terms == plain.model.terms
+    assert found.results.against.auc_difference == plain.results.against.auc_difference
+    tested = om.validate(found.model, export, since="2023-01-01", where="ward > 0", against="Old score")
+    assert tested.results.data.rows_filtered and tested.results.against.columns == ("Old score",)
+
+
+def test_a_column_that_is_only_carried_along_is_no_predictor_under_another_name():
+    derive = {"first": "Facility = 'Hillside Hospital'", "again": "first = 'true'"}
+    assert om.fit(THEN, recipe=RECIPE, derive=derive, **QUICK).results.predictors == [*RECIPE["predictors"]]
+
+
+def test_an_updated_model_is_not_tested_on_the_patients_that_updated_it(study):
+    updated = om.validate(study.model, NOW, update="intercept").updated_model
+    with pytest.raises(om.InputError, match="Started before"):
+        om.validate(updated, NOW)

@@ -27,7 +27,8 @@ def test_small_counts_are_hidden_and_the_rest_rounded():
     rows = counted(a=(50, 40), b=(30, 3), c=(20, 10))
     table = om.fit(rows, "y", hide_counts_under=5, **QUICK).results.table_one
     shown = {row.level: (row.overall.count, row.event.count, row.non_event.count) for row in table}
-    assert shown == {"a": (90, 40, 50), "b": (35, None, None), "c": (30, 10, 20)}
+    # Shown, the events of c would give those of b by subtraction.
+    assert shown == {"a": (90, 40, 50), "b": (35, None, None), "c": (30, None, None)}
 
 
 def test_odds_ratios_follow_the_reference_and_the_step():

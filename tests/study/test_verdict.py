@@ -153,7 +153,9 @@ def test_an_update_is_advised_only_where_it_works(sound, log_odds, advice, updat
     study = om.validate(sound.model, table(log_odds)[:3900], update=update)
     assert advice in study.results.verdict.reasons[0].text
     if update:
-        assert om.validate(study.updated_model, table(log_odds)[:3900]).results.verdict.tone == "good"
+        reasons = om.validate(study.updated_model, table(log_odds)[:3900]).results.verdict.reasons
+        [fault] = [reason for reason in reasons if reason.tone in ("bad", "caution")]
+        assert "calibrated on these patients" in fault.text
 
 
 @pytest.mark.parametrize(
@@ -171,3 +173,14 @@ def test_no_faulty_study_is_sound(file, outcome, options):
         om.fit(shared(f"faults/verdict/{file}.csv"), outcome, **QUICK | options).results.verdict.tone
         != "good"
     )
+
+
+@pytest.mark.parametrize("hidden", [0, 10])
+@pytest.mark.parametrize("role", ["sites", "subgroups"])
+def test_a_place_with_far_too_few_events_is_a_fault_even_where_its_counts_are_hidden(role, hidden):
+    ward = np.where(ROW < 150, "z", FIFTH)
+    rows = table(1.2 * X + 0.4 * Z - 1 - 3.5 * (ward == "z"), ward=ward)
+    assert 0 < rows["y"][:150].sum() < 10
+    tone, text = judged(rows, predictors="x,z", model="logistic", hide_counts_under=hidden, **{role: "ward"})
+    assert tone == "bad"
+    assert ("hidden" if hidden else "Where ward is z, its risks are too high") in text

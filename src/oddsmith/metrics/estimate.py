@@ -33,6 +33,12 @@ def normal(estimate: float, se: float, bounds: tuple[float, float] = (-math.inf,
     return Estimate(float(estimate), float(low), float(high))
 
 
+def stretched(figure: Estimate, stretch: float, bounds: tuple[float, float]) -> Estimate:
+    """With each limit so many times as far from the estimate."""
+    limits = figure.estimate + stretch * (np.array([figure.low, figure.high]) - figure.estimate)
+    return Estimate(figure.estimate, *np.clip(limits, *bounds).tolist())
+
+
 def mean_and_variance(values: np.ndarray, weights: np.ndarray) -> tuple[float, float]:
     """A mean, and the square of its standard error."""
     total = float(weights.sum())

@@ -18,9 +18,10 @@ from oddsmith.encoding.levels import POOL
 from oddsmith.findings import Finding
 from oddsmith.inputs.codes import GAP
 from oddsmith.metrics.calibration import RiskGroup
+from oddsmith.metrics.catalogue import SHARE
 from oddsmith.metrics.classification import Confusion
 from oddsmith.metrics.discrimination import Curve
-from oddsmith.metrics.estimate import Estimate, Metrics, proportion
+from oddsmith.metrics.estimate import Estimate, Metrics, proportion, stretched
 from oddsmith.metrics.net_benefit import DecisionCurve, Workload
 from oddsmith.model.inputs import Input
 from oddsmith.model.schema import ModelFile
@@ -117,7 +118,12 @@ class Disclosure:
             changes["follow_up"] = results.follow_up and self._follow_up(results.follow_up)
             changes["against"] = results.against and self._rival(results.against)
             changes["validation"] = {
-                name: _coarse(own) | (curves[name].confusion.metrics() if name in curves else {})
+                name: _coarse(own)
+                | (
+                    _shares(own, results.curves[name].confusion, curves[name].confusion)
+                    if name in curves
+                    else {}
+                )
                 for name, own in results.validation.items()
             }
         if isinstance(results, FitResults):
@@ -141,13 +147,16 @@ class Disclosure:
             ]
         return replace(results, **changes)
 
-    def model(self, model: ModelFile) -> ModelFile:
-        """Its terms stay exact, so its risks do. A hidden share is stored as 0."""
+    def model(self, model: ModelFile, described: int = 0) -> ModelFile:
+        """Its terms stay exact, so its risks do. A hidden share is stored as 0.
+
+        An equation was fitted to no rows, and its inputs are those of the `described` rows that tested it.
+        """
         if not self.under:
             return model
         changes = {name: int(np.nan_to_num(self.count(getattr(model, name)))) for name in ("rows", "events")}
         inputs = {
-            name: tuple(self._input(column, model.rows) for column in getattr(model, name))
+            name: tuple(self._input(column, model.rows or described) for column in getattr(model, name))
             for name in ("inputs", "raw_inputs")
         }
         return model.model_copy(
@@ -319,6 +328,16 @@ class Disclosure:
             ),
             "sample_size": replace(results.sample_size, prevalence=round(results.sample_size.prevalence, 2)),
         }
+
+
+def _shares(metrics: Metrics, exact: Confusion, rounded: Confusion) -> Metrics:
+    """Those of the rounded counts, with limits as much wider as groups and weights made the exact ones."""
+    plain, shares = exact.metrics(), rounded.metrics()
+    for name, figure in shares.items():
+        stretch = (metrics[name].high - metrics[name].low) / (plain[name].high - plain[name].low)
+        if stretch > 1.01:
+            shares[name] = stretched(figure, round(stretch, 2), SHARE)
+    return shares
 
 
 def _coarse(metrics: Metrics) -> Metrics:

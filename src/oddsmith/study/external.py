@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Iterator
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -17,6 +16,7 @@ from oddsmith.model.schema import ModelFile
 from oddsmith.model.terms import scaled
 from oddsmith.model.threshold import ThresholdRule
 from oddsmith.numerics.link import expit, logit
+from oddsmith.records.build import Built
 from oddsmith.study import over_time, verdict
 from oddsmith.study.describe import describe
 from oddsmith.study.design import describe_design
@@ -25,7 +25,7 @@ from oddsmith.study.equation import equation_model
 from oddsmith.study.event_name import with_horizon
 from oddsmith.study.from_records import patients_to_test
 from oddsmith.study.options import ExternalOptions
-from oddsmith.study.results import ExternalResults, Shift, Update
+from oddsmith.study.results import ExternalResults, Reason, Shift, Update, Verdict
 from oddsmith.study.rivals import against_on_new_patients
 from oddsmith.tables.formats import open_source
 from oddsmith.threads import using_cores
@@ -33,6 +33,10 @@ from oddsmith.validation.assess import Assessor
 from oddsmith.validation.folds import HeldOut
 
 NEWTON_STEPS = 4
+EXACT_MATCH = 1e-7
+SEEN = (
+    "Its risks add up exactly to the events seen, so it was calibrated on these patients. Test it on others."
+)
 
 
 @using_cores()
@@ -47,8 +51,8 @@ def run_validation(
     cohort, frame = new.cohort, new.cohort.frame
     if model.event:
         _refuse_training_rows(model, cohort)
-    else:
-        model = _with_outcome(model, cohort, options)
+    model, disclosure = _with_outcome(model, cohort, options), Disclosure(options.hide_counts_under)
+    trained = disclosure.model(model)
     held = HeldOut(new.log_odds, expit(new.log_odds) >= model.threshold, np.zeros(frame.rows, np.int16))
     assessor = Assessor(frame.y, frame.groups, options.seed, cohort.weighting)
     metrics, curves = assessor.metrics([held]), assessor.curves(held, model.threshold)
@@ -61,9 +65,7 @@ def run_validation(
         against=against_on_new_patients(cohort, new.design.against, held, assessor)
         if new.design.against
         else None,
-        event_name=(model.event_name or "")
-        if model.horizon
-        else with_horizon(model.event_name or "", cohort),
+        event_name=model.event_name or "",
         model=name,
         threshold=model.threshold,
         verdict=verdict.PENDING,
@@ -74,11 +76,11 @@ def run_validation(
             for c in new.subgroups
             for row in assessor.strata(held, c, *strata(cohort.table, c, "--subgroups"))
         ],
-        training_rows=model.rows,
-        training_events=model.events,
+        training_rows=trained.rows,
+        training_events=trained.events,
         shifts=[
             shift
-            for column in model.inputs
+            for column in trained.inputs
             for shift in _shifts(column, frame.arrays[column.name])
             if model.rows
         ],
@@ -89,27 +91,37 @@ def run_validation(
         if time
         else None,
     )
-    results = Disclosure(options.hide_counts_under).results(results)
-    found = verdict.of_validation(
-        results,
-        calibrated=model.calibrated,
-        remedy=_remedy(new.log_odds, frame.y, cohort.weights),
-        more=over_time.reasons(results.drift),
-    )
-    return replace(results, verdict=found), _updated(model, update, results.data) if update else None
+    remedy = _remedy(new.log_odds, frame.y, cohort.weights)
+
+    # An update makes expected risk meet the observed to many digits, which chance does not.
+    seen = abs(metrics["observed_expected"].estimate - 1) < EXACT_MATCH and np.ptp(new.log_odds) > 0
+
+    def judge(own: ExternalResults) -> Verdict:
+        more = [*over_time.reasons(own.drift), *([Reason("caution", SEEN)] if seen else [])]
+        return verdict.of_validation(own, calibrated=model.calibrated, remedy=remedy, more=more)
+
+    results = verdict.judged(judge, results, disclosure.results(results))
+    if update is None:
+        return results, None
+    return results, disclosure.model(_updated(model, update, results.data, built), frame.rows)
 
 
 def _with_outcome(model: ModelFile, cohort: Cohort, options: ExternalOptions) -> ModelFile:
-    """An equation does not say what it is the risk of; the study does."""
-    data = cohort.data
+    """The study says what the risk is of, for an equation, for another cut-off and for a new horizon."""
+    cut = options.event_at_least
+    recut = model.event_at_least is not None and cut not in (None, model.event_at_least)
+    if model.event and not recut and (model.horizon or not cohort.horizon):
+        return model
     said = {
-        "outcome": data.outcome,
-        "event": data.event,
-        "non_event": data.non_event,
-        "horizon": cohort.horizon,
+        "outcome": cohort.data.outcome,
+        "event": cohort.data.event,
+        "non_event": cohort.data.non_event,
+        "event_at_least": model.event_at_least if cut is None and not options.event else cut,
+        "outcome_as": {} if recut else model.outcome_as,
+        "horizon": cohort.horizon or model.horizon,
+        "event_name": with_horizon("" if recut else model.event_name or "", cohort) or None,
     }
-    named = {"event_at_least": options.event_at_least, "event_name": with_horizon("", cohort) or None}
-    return model.model_copy(update=said | named)
+    return model.model_copy(update=said)
 
 
 def _refuse_training_rows(model: ModelFile, cohort: Cohort) -> None:
@@ -209,8 +221,8 @@ def _recalibration(model: ModelFile, kind: Any, log_odds: np.ndarray, cohort: Co
     )
 
 
-def _updated(model: ModelFile, update: Update, data: Data) -> ModelFile:
-    changes = {
+def _updated(model: ModelFile, update: Update, data: Data, built: Built | None) -> ModelFile:
+    changes: dict[str, Any] = {
         "intercept": update.intercept + update.slope * model.intercept,
         "terms": tuple(scaled(term, update.slope) for term in model.terms),
         "term_means": tuple(update.slope * mean for mean in model.term_means),
@@ -218,4 +230,8 @@ def _updated(model: ModelFile, update: Update, data: Data) -> ModelFile:
         "calibrated": model.calibrated or update.kind == "slope",
         "notes": (*model.notes, f"Its {update.kind} was recalibrated on {data.rows_used:,} later patients."),
     }
+    if built and model.recipe:
+        # It has now seen these patients too, so the next validation starts after them.
+        starts = filter(None, (model.recipe.last_start, built.recipe.last_start))
+        changes["recipe"] = model.recipe.model_copy(update={"last_start": max(starts, default=None)})
     return model.model_copy(update=changes)

@@ -1,6 +1,7 @@
 """Studies of an export of dated records: the recipe builds the table, and the study takes it from there."""
 
 import datetime as dt
+from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any, TypeVar
 
@@ -10,9 +11,10 @@ from oddsmith.cohorts.new_patients import NewPatients, new_patients
 from oddsmith.errors import InputError
 from oddsmith.faers.flow import CohortFlow, FlowStep
 from oddsmith.findings import Finding
+from oddsmith.inputs.expressions import Expression
 from oddsmith.model.schema import ModelFile
 from oddsmith.records.build import Built, build
-from oddsmith.records.export import for_columns, is_export
+from oddsmith.records.export import Export, for_columns, is_export
 from oddsmith.records.options import ExportOptions
 from oddsmith.records.recipe import FOLLOW_UP, Recipe
 from oddsmith.study.options import ExternalOptions, StudyOptions
@@ -25,25 +27,25 @@ KEPT = "carried along by the recipe"
 
 def training_table(source: Any, recipe: Recipe, given: StudyOptions) -> tuple[Built, StudyOptions]:
     """The table that the recipe builds, and the options for a study of it."""
-    roles = [
-        *filter(None, (given.group, given.sites, given.time, given.weights, given.against)),
-        *given.subgroups,
-    ]
-    built = build(source, recipe, _export_options(given), also=roles)
-    chosen = (
-        own for name in (*given.predictors, *given.allow) for own in matching(name, built.table.columns)
-    )
-    if kept := [name for name in chosen if name in built.kept]:
+    also = _columns_read(source, recipe, given, given.derive, given.sites, given.time)
+    built = build(source, recipe, _export_options(given), also=also)
+    names, carried = [*built.table.columns, *given.derive], list(built.kept)
+    for name, text in given.derive.items():
+        if any(matching(read, carried) for read in Expression.parse(text, "--derive", names).columns):
+            carried.append(name)
+    chosen = (own for name in (*given.predictors, *given.allow) for own in matching(name, names))
+    if kept := [name for name in chosen if name in carried]:
         raise InputError(
             f"The recipe only carries {listed(kept)} along. To predict from it, add it to [predictors]."
         )
-    return built, _for_table(given, built).model_copy(update={"exclude": (*given.exclude, *built.kept)})
+    return built, _for_table(given, built).model_copy(update={"exclude": (*given.exclude, *carried)})
 
 
 def training_cohort(source: Any, recipe: Recipe, given: StudyOptions) -> tuple[Cohort, Built]:
     built, options = training_table(source, recipe, given)
     cohort = load_cohort(built.table, options)
-    excluded = [replace(each, reason=KEPT) if each.column in built.kept else each for each in cohort.excluded]
+    carried = options.exclude[len(given.exclude) :]
+    excluded = [replace(each, reason=KEPT) if each.column in carried else each for each in cohort.excluded]
     return replace(_with_history(cohort, built), excluded=excluded), built
 
 
@@ -77,7 +79,7 @@ def _later_patients(model: ModelFile, source: Any, given: ExternalOptions) -> tu
         source,
         recipe,
         _export_options(given),
-        also=[*filter(None, [given.group, given.weights, given.against]), *given.subgroups],
+        also=_columns_read(source, recipe, given, {}),
         since=since,
     )
     if since is None:
@@ -89,6 +91,26 @@ def _later_patients(model: ModelFile, source: Any, given: ExternalOptions) -> tu
         )
     new = new_patients(model, built.table, _for_table(given, built))
     return replace(new, cohort=_with_history(new.cohort, built)), built
+
+
+def _columns_read(
+    source: Any, recipe: Recipe, given: Given, derive: Mapping[str, str], *roles: str | None
+) -> list[str]:
+    """Those that have a role in the study, or that one of its expressions reads."""
+    names = [*filter(None, (given.group, given.weights, *roles)), *given.subgroups]
+    texts = [
+        ("--where", given.where),
+        ("--against", given.against),
+        *(("--derive", t) for t in derive.values()),
+    ]
+    if any(text for _, text in texts):
+        # Only the headings tell a name such as "old-score" from a subtraction. Standard input is read but once.
+        known = [*derive, *recipe.predictors, *recipe.keep]
+        if not (isinstance(source, str) and source == "-"):
+            export = Export(source, _export_options(given))
+            known += export.open(recipe.patients_table, alone=len(recipe.tables) == 1).names
+        names += [n for flag, text in texts if text for n in Expression.parse(text, flag, known).columns]
+    return [name for name in names if not matching(name, list(derive))]
 
 
 def _export_options(given: StudyOptions | ExternalOptions) -> ExportOptions:

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import replace
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -171,14 +172,13 @@ def _run(cohort: Cohort, given: StudyOptions, workers: Workers) -> Fitted:
 
 
 def _judged(results: FitResults, model: ModelFile, disclosure: Disclosure) -> tuple[FitResults, ModelFile]:
-    """The verdict sees only what may be shown. Its reasons against the model travel with it."""
-    results = disclosure.results(results)
-    found = verdict.of_fit(results, calibrated=model.calibrated)
+    """The verdict's reasons against the model travel with it."""
+    judge = partial(verdict.of_fit, calibrated=model.calibrated)
+    results = verdict.judged(judge, results, disclosure.results(results))
+    found = results.verdict
     faults = [reason.text for reason in found.reasons if reason.tone in ("bad", "caution")]
     notes = [found.headline, *faults] if faults else []
-    return replace(results, verdict=found), disclosure.model(model).model_copy(
-        update={"notes": (*model.notes, *notes)}
-    )
+    return results, disclosure.model(model).model_copy(update={"notes": (*model.notes, *notes)})
 
 
 def _pooled(sites: list[Stratum]) -> dict[str, Pooled]:

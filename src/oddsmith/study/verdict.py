@@ -1,9 +1,10 @@
 """Whether a model is fit to use, and why not, in plain words. It reads the results and nothing else."""
 
 import math
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
 from statistics import NormalDist
-from typing import Any
+from typing import Any, TypeVar
 
 from oddsmith.methods.catalogue import METHODS
 from oddsmith.metrics.estimate import Z95, Estimate, Metrics
@@ -21,6 +22,9 @@ MOST_CURVE_GAP = 0.025
 MOST_FAILED, MOST_UNKNOWN, MOST_UNSCORED = 0.2, 0.2, 0.05
 FEWEST_EVENTS_TO_VALIDATE = 100
 PENDING = Verdict("caution", "", [])
+TONES = ("bad", "caution", "good", "note")
+HIDDEN_FAULT = "It has a fault that rests on counts which are hidden or rounded here."
+Kind = TypeVar("Kind", bound=ModelResults)
 
 INTERNAL = {
     "good": "Sound on these patients. Test it on new ones before it guides care.",
@@ -32,6 +36,14 @@ EXTERNAL = {
     "caution": "Use with caution on patients like these.",
     "bad": "Not fit to guide the care of patients like these, as it stands.",
 }
+
+
+def judged(judge: Callable[[Kind], Verdict], whole: Kind, shown: Kind) -> Kind:
+    """The reasons quote only what may be `shown`, but hiding a count never makes a verdict kinder."""
+    found, true = judge(shown), judge(whole)
+    if TONES.index(true.tone) < TONES.index(found.tone):
+        found = replace(true, reasons=[Reason(true.tone, HIDDEN_FAULT), *found.reasons])
+    return replace(shown, verdict=found)
 
 
 def of_fit(results: FitResults, *, calibrated: bool) -> Verdict:
@@ -93,7 +105,7 @@ def _verdict(own: Iterable[Reason], results: ModelResults, headlines: Mapping[st
         *_elsewhere(results, "in subgroups", results.subgroups),
         *_data(results),
     ]
-    ranked = sorted(reasons, key=lambda reason: ("bad", "caution", "good", "note").index(reason.tone))
+    ranked = sorted(reasons, key=lambda reason: TONES.index(reason.tone))
     tone = "good" if ranked[0].tone == "note" else ranked[0].tone
     if results.data.simulated:
         return Verdict(
@@ -265,15 +277,15 @@ def _data(results: ModelResults) -> Iterator[Reason]:
 
 
 def _elsewhere(results: ModelResults, where: str, strata: Sequence[Stratum]) -> Iterator[Reason]:
-    judged = [stratum for stratum in strata if not math.isnan(stratum.metrics["auc"].estimate)]
+    measured = [stratum for stratum in strata if _is_measured(stratum.metrics)]
     faults = [
         reason
-        for stratum in judged
+        for stratum in measured
         for reason in _local(
             f"Where {_label(results, stratum.column)} is {stratum.level}",
             stratum.metrics,
             results,
-            len(judged),
+            len(measured),
         )
         if reason.tone != "good"
     ]
@@ -281,8 +293,12 @@ def _elsewhere(results: ModelResults, where: str, strata: Sequence[Stratum]) -> 
     yield from faults[:3]
     if faults[3:]:
         yield Reason("caution", f"It has {counted(len(faults) - 3, 'more such fault')} {where}.")
-    if judged[1:] and not faults:
+    if measured[1:] and not faults:
         yield Reason("good", f"It does no worse, beyond noise, {where}.")
+
+
+def _is_measured(metrics: Metrics) -> bool:
+    return not all(math.isnan(metrics[name].estimate) for name in ("auc", "observed_expected"))
 
 
 def _local(where: str, metrics: Metrics, results: ModelResults, comparisons: int) -> list[Reason]:
@@ -302,6 +318,6 @@ def _local(where: str, metrics: Metrics, results: ModelResults, comparisons: int
         way = "high" if ratio.estimate < 1 else "low"
         text = f"{where}, its risks are too {way} (observed / expected {ratio.estimate:.2f})."
         reasons.append(Reason("bad" if _times(ratio) > TOLERABLE_LOCAL_RATIO else "caution", text))
-    if math.isnan(auc.estimate):
+    if not _is_measured(metrics):
         return [Reason("caution", f"{where}, it could not be judged.")]
     return reasons or [Reason("good", f"{where}, it does no worse, beyond noise (AUC {auc.estimate:.2f}).")]

@@ -11,9 +11,17 @@ from oddsmith.metrics.calibration import calibration_curve
 from oddsmith.metrics.catalogue import METRICS, Predictions
 from oddsmith.metrics.classification import Confusion, flag_highest
 from oddsmith.metrics.discrimination import Difference, Ranking, difference, mean_roc
-from oddsmith.metrics.estimate import Z95, Estimate, Metrics, critical_value, mean_and_variance, normal
+from oddsmith.metrics.estimate import (
+    Z95,
+    Estimate,
+    Metrics,
+    critical_value,
+    mean_and_variance,
+    normal,
+    stretched,
+)
 from oddsmith.metrics.net_benefit import decision_curve, workloads
-from oddsmith.numerics.link import logit
+from oddsmith.numerics.link import expit, logit
 from oddsmith.numerics.memo import Memo
 from oddsmith.resampling.draws import generator
 from oddsmith.resampling.weights import Weighting
@@ -117,13 +125,17 @@ class Assessor(Memo):
         )
 
     def strata(self, held: HeldOut, column: str, codes: np.ndarray, levels: Sequence[str]) -> list[Stratum]:
-        """One with too few events, or non-events, gets no figures."""
-        found = []
+        """One with too few events, or non-events, gets no figures; but observed / expected, if it expected enough."""
+        found, risk, follow_up = [], expit(held.log_odds), self._weighting.follow_up
+        known = ~np.isnan(risk) & (~follow_up.lost if follow_up else True)
         for code in np.unique(codes):
             rows = codes == code
             size, events = int(rows.sum()), int(self._y[rows].sum())
-            enough = min(events, size - events) >= FEWEST_EVENTS_IN_A_STRATUM
-            figures = self._metrics(held.within(rows), pooled=True) if enough else UNDEFINED
+            figures, risks = UNDEFINED, risk[rows & known]
+            if min(events, size - events) >= FEWEST_EVENTS_IN_A_STRATUM:
+                figures = self._metrics(held.within(rows), pooled=True)
+            elif min(risks.sum(), (1 - risks).sum()) >= FEWEST_EVENTS_IN_A_STRATUM:
+                figures = UNDEFINED | {"observed_expected": self._observed_expected(held.within(rows))}
             found.append(Stratum(column, levels[code], size, events, figures))
         return found
 
@@ -162,15 +174,24 @@ class Assessor(Memo):
             return UNDEFINED
         p = self._predictions(held, sample)
         figures = {"auc": normal(*self._auc(held, pooled=pooled)[:2], METRICS["auc"].bounds)}
-        for name, metric in METRICS.items():
-            if metric.measure and metric.influence:
-                figures[name] = metric.measure(p)
-                if not sample.independent:
-                    stretch = math.sqrt(sample.design_effect(metric.influence(p))) * sample.widening
-                    figures[name] = _stretched(figures[name], stretch, metric.bounds)
-        if np.ptp(p.weights) > 1e-12 and self._weighting.follow_up:
-            figures["observed_expected"] = _censored_ratio(p, sample, figures["observed_expected"])
-        return figures
+        return figures | {name: self._measure(name, p, sample) for name in METRICS if name not in figures}
+
+    def _observed_expected(self, held: HeldOut) -> Estimate:
+        sample = self._sample(held)
+        if not sample.weights.any():
+            return Estimate(math.nan)
+        return self._measure("observed_expected", self._predictions(held, sample), sample)
+
+    def _measure(self, name: str, p: Predictions, sample: _Sample) -> Estimate:
+        metric = METRICS[name]
+        assert metric.measure and metric.influence
+        figure = metric.measure(p)
+        if not sample.independent:
+            stretch = math.sqrt(sample.design_effect(metric.influence(p))) * sample.widening
+            figure = stretched(figure, stretch, metric.bounds)
+        if name == "observed_expected" and self._weighting.follow_up and np.ptp(p.weights) > 1e-12:
+            return _censored_ratio(p, sample, figure)
+        return figure
 
     def _ranked_folds(self, sample: _Sample, *models: HeldOut, pooled: bool = False) -> list[RankedFold]:
         """Those that hold both outcomes. A fold of a few groups cannot show how groups differ, so all are one."""
@@ -251,8 +272,3 @@ def _censored_ratio(p: Predictions, sample: _Sample, ratio: Estimate) -> Estimat
     )
     reach = math.exp(Z95 * sample.widening * np.linalg.norm(np.bincount(sample.units, pulls)))
     return Estimate(ratio.estimate, ratio.estimate / reach, ratio.estimate * reach)
-
-
-def _stretched(figure: Estimate, stretch: float, bounds: tuple[float, float]) -> Estimate:
-    limits = figure.estimate + stretch * (np.array([figure.low, figure.high]) - figure.estimate)
-    return Estimate(figure.estimate, *np.clip(limits, *bounds).tolist())

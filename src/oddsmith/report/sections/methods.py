@@ -45,10 +45,16 @@ def of_validation(results: ExternalResults) -> Section:
         f"on {text.count(results.training_rows)} rows with "
         f"{text.counted(results.training_events or math.nan, 'event')}."
     )
+    far = [
+        names.label(results, f.column)
+        for f in results.findings
+        if f.code == "extrapolation_kept" and f.column
+    ]
     patients = text.sentences(
         tested,
         _data(results),
         data.rows_dropped and f"It gave no risk for {text.counted(data.rows_dropped, 'further row')}.",
+        far and f"Rows far outside the training range in {text.listing(far)} were scored by extrapolation.",
     )
     analysis = text.sentences(
         MEASURES,
