@@ -39,9 +39,9 @@ def main(names):
         for row in import_module(f"benchmarks.{name}").cases():
             rows.append(dataclasses.asdict(row))
             print(" | ".join(_cells(rows[-1])), flush=True)
-        (RESULTS / f"{name}.json").write_text(
-            json.dumps(rows, indent=1, default=lambda value: value.item()) + "\n"
-        )
+            (RESULTS / f"{name}.json").write_text(
+                json.dumps(rows, indent=1, default=lambda value: value.item()) + "\n"
+            )
     if not names:
         publish({path.stem: json.loads(path.read_text()) for path in RESULTS.glob("*.json")})
 
