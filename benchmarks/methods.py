@@ -19,8 +19,7 @@ def cases():
             yield race(name, frame, y)
         for label, estimator in (("tuned", om.SmoothLogistic()), ("default", om.StepwiseLogistic())):
             yield alone(f"`{type(estimator).__name__}`, {label}, {name}", _fit(estimator, frame, y))
-    for name in ("pima", "support2"):
-        yield _imputation(name, *reference(name, complete=False))
+    yield _imputation("pima", *reference("pima", complete=False))
     cohort = severity_cohort().to_pandas()
     for name, (frame, y) in {
         "gusto": reference("gusto"),

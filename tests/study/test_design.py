@@ -163,7 +163,7 @@ def test_where_gives_the_result_of_a_file_with_those_rows(clinic):
 
 
 def test_a_saved_model_replays_its_derivations(clinic, tmp_path):
-    derive = {"bmi": "weight / height ^ 2", "heavy man": "bmi > 28 and sex = 'M'"}
+    derive = {"bmi": "weight / height ^ 2", "light": "bmi <= 28", "heavy man": "not light and sex = 'M'"}
     om.fit(clinic, "ill", derive=derive, predictors="bmi,heavy man,marker", **QUICK).save(tmp_path)
     bmi = pl.col("weight") / pl.col("height") ** 2
     worked = clinic.select(

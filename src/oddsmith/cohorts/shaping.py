@@ -7,8 +7,7 @@ import polars as pl
 
 from oddsmith.errors import InputError
 from oddsmith.findings import Finding, raise_stops
-from oddsmith.inputs.hints import Hints, hints_of
-from oddsmith.inputs.learn import learn_column
+from oddsmith.inputs.hints import hints_of
 from oddsmith.inputs.read import learn_table
 from oddsmith.model.derivations import Derivation, raw_columns
 from oddsmith.tables.names import matching
@@ -52,7 +51,7 @@ def shape(
     derived = {}
     for step, expression in zip(steps, expressions, strict=True):
         derived[step.name], cautions = expression.work_out(table)
-        table = table.having(learn_column(derived[step.name], Hints(step.name)))
+        table = table.with_derived(step.name, derived[step.name])
         findings += [Finding("expression", "warning", step.name, told) for told in cautions]
     kept = pl.repeat(True, table.rows, eager=True)
     if condition:

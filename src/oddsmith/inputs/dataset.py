@@ -101,3 +101,7 @@ class Dataset:
 
     def having(self, *columns: TypedColumn) -> "Dataset":
         return replace(self, columns=self.columns | {column.name: column for column in columns})
+
+    def with_derived(self, name: str, cells: pl.Series) -> "Dataset":
+        """For later expressions to read just as it was worked out, so that a condition stays one."""
+        return self.having(TypedColumn(Hints(name), "number" if cells.dtype.is_numeric() else "text", cells))

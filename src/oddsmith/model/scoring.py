@@ -153,7 +153,7 @@ def _with_derived(model: ModelFile, patients: Patients) -> Patients:
     table, derived = Dataset(patients.source.name, columns), {}
     for step in steps:
         derived[step.name] = Expression.parse(step.expression, step.name, step.reads).evaluate(table)
-        table = table.having(learn_column(derived[step.name], Hints(step.name)))
+        table = table.with_derived(step.name, derived[step.name])
     return replace(patients, derived=derived, flagged=flagged)
 
 
