@@ -31,7 +31,10 @@ def main(words):
             results = json.loads(RESULTS.read_text()) if RESULTS.exists() else {}
             RESULTS.write_text(json.dumps(results | {name: found}, indent=1) + "\n")
     results = json.loads(RESULTS.read_text())
-    figures = {name: [f"{key} {share:.1%}" for key, share in own.items()] for name, own in results.items()}
+    figures = {
+        name: [f"{key} {share:.1%}".replace("false claim,", "false claim on") for key, share in own.items()]
+        for name, own in results.items()
+    }
     rows = [[name, "; ".join(figures[name])] for name in DESIGNS if name in results]
     replace_section(
         "validation.md", "coverage", markdown_table(["Simulated study", "Covered, or claimed"], rows)
