@@ -60,12 +60,16 @@ def publish(results):
     _chart([row for row in shown.values() if row["peer_seconds"]])
 
 
+def _figure(value):
+    return f"{float(f'{value:.3g}'):,g}"
+
+
 def _seconds(value):
-    return "" if value is None else f"{value * 1000:.3g} ms" if value < 0.9995 else f"{value:.3g} s"
+    return "" if value is None else f"{value * 1000:.3g} ms" if value < 0.9995 else f"{_figure(value)} s"
 
 
 def _cells(row):
-    ratio = f"{row['peer_seconds'] / row['seconds']:.3g}x" if row["peer_seconds"] else ""
+    ratio = f"{_figure(row['peer_seconds'] / row['seconds'])}x" if row["peer_seconds"] else ""
     target = row["target"] + ("" if row["met"] is None else ": met" if row["met"] else ": **missed**")
     memory = f"{row['peak_mb']:.0f}" if row["peak_mb"] >= 1 else ""
     return [
@@ -89,7 +93,7 @@ def _chart(rows):
     colours = ["#D55E00" if row["met"] is False else "#0072B2" for row in rows]
     ax.bar_label(
         ax.barh(range(len(rows)), [r - 1 for r in ratios], left=1, color=colours),
-        [f"{r:.3g}x" for r in ratios],
+        [f"{_figure(r)}x" for r in ratios],
         padding=3,
         size=8,
     )

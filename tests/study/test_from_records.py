@@ -126,7 +126,7 @@ def test_expressions_may_read_the_patients_own_columns():
 
 
 def test_a_column_that_is_only_carried_along_is_no_predictor_under_another_name():
-    derive = {"first": "Facility = 'Hillside Hospital'", "again": "first = 'true'"}
+    derive = {"first": "Facility = 'Hillside Hospital'", "again": "not first"}
     assert om.fit(THEN, recipe=RECIPE, derive=derive, **QUICK).results.predictors == [*RECIPE["predictors"]]
 
 
