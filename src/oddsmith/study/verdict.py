@@ -124,8 +124,10 @@ def _performance(results: ModelResults, calibrated: bool, remedy: str, *, truste
     """In a small study the folds' calibration says little of the saved model's, so it is not `trusted` to condemn."""
     metrics = results.validation[results.model]
     auc, ratio = metrics["auc"], metrics["observed_expected"]
+    # A figure just under a cut-off must not be printed as the cut-off.
+    places = 3 if any(USEFUL_AUC - 0.005 <= own < USEFUL_AUC for own in (auc.estimate, auc.low)) else 2
     area = (
-        f"AUC {auc.estimate:.2f}, from {auc.low:.2f} to {auc.high:.2f}"
+        f"AUC {auc.estimate:.{places}f}, from {auc.low:.{places}f} to {auc.high:.{places}f}"
         if auc.low == auc.low
         else "no AUC could be measured"
     )
