@@ -22,7 +22,7 @@ from oddsmith.tables.distinct import Distinct
 from oddsmith.tables.frames import with_index
 from oddsmith.tables.names import counted, matching
 from oddsmith.tables.options import ReadOptions
-from oddsmith.tables.source import cells_of
+from oddsmith.tables.source import cells_of, side_by_side
 from oddsmith.tables.write import numbers_if_lossless, output_format, write_batches, write_csv
 from oddsmith.threads import parallel_stream, using_cores
 
@@ -187,15 +187,8 @@ def _score_batch(
         }
     elif options.explain:
         ours |= reasons(model, scores)
-    theirs, taken = {}, {name.casefold() for name in (*patients.cells.columns, *ours)}
-    for name in dict.fromkeys(names):
-        column = patients.cells.get_column(name)
-        if name.casefold() in ours:
-            while name.casefold() in taken:
-                name += "_input"
-            taken.add(name.casefold())
-        theirs[name] = column
-    return pl.DataFrame(theirs | ours)
+    theirs = {name: patients.cells.get_column(name) for name in names}
+    return side_by_side(theirs, ours, patients.cells.columns)
 
 
 def _top(

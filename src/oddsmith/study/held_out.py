@@ -7,6 +7,7 @@ import polars as pl
 
 from oddsmith.cohorts.cohort import Cohort
 from oddsmith.numerics.link import expit
+from oddsmith.tables.source import side_by_side
 from oddsmith.validation.folds import HeldOut
 
 
@@ -21,11 +22,5 @@ def held_out_rows(cohort: Cohort, repeats: Sequence[HeldOut]) -> pl.DataFrame:
     ours["event"] = events.set(pl.Series(weighting.follow_up.lost), None) if weighting.follow_up else events
     if weighting.follow_up or weighting.sampling is not None:
         ours["analysis_weight"] = pl.Series(cohort.weights)
-    theirs, taken = {}, {name.casefold() for name in (*cohort.table.columns, *ours)}
-    for name, column in cohort.table.columns.items():
-        if name.casefold() in ours:
-            while name.casefold() in taken:
-                name += "_input"
-            taken.add(name.casefold())
-        theirs[name] = column.cells
-    return pl.DataFrame(theirs | ours)
+    theirs = {name: column.cells for name, column in cohort.table.columns.items()}
+    return side_by_side(theirs, ours, theirs)

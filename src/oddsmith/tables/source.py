@@ -1,6 +1,6 @@
 """A table as its file holds it: named columns in batches of rows, before any cell is interpreted."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 
 import polars as pl
@@ -76,3 +76,17 @@ def cells_of(frame: pl.DataFrame, name: str) -> pl.Series:
 
 def is_text(dtype: pl.DataType) -> bool:
     return dtype == pl.String or isinstance(dtype, pl.Categorical | pl.Enum)
+
+
+def side_by_side(
+    theirs: Mapping[str, pl.Series], ours: Mapping[str, pl.Series], in_file: Iterable[str]
+) -> pl.DataFrame:
+    """The user's columns and then ours. One of theirs that has a name of ours gets one that the file lacks."""
+    renamed, taken = {}, {name.casefold() for name in (*in_file, *ours)}
+    for name, column in theirs.items():
+        if name.casefold() in ours:
+            while name.casefold() in taken:
+                name += "_input"
+            taken.add(name.casefold())
+        renamed[name] = column
+    return pl.DataFrame({**renamed, **ours})
